@@ -55,8 +55,8 @@ bool json_record_read(const Shape *shape, Span object, Value *row, Arena *arena)
         row[i] = VALUE_SKIP;
     for (Span name, member = SPAN_ABSENT; span_kind(object) == KIND_OBJECT && span_next(object, &name, &member);)
         for (size_t i = 0; i < shape->n_columns; i++) {
-            const char *rest = span_name_leads(name, shape->columns[i]->name);
-            Span found = rest ? span_at(member, rest) : SPAN_ABSENT;
+            const char *rest = path_inside(name, shape->columns[i]->name);
+            Span found = rest ? path_follow(member, rest) : SPAN_ABSENT;
             if (found.start)
                 row[i] = read_value(shape->types[i], found, arena);
         }
@@ -135,8 +135,7 @@ static Parts take_parts(Parts *all, Span name, int index)
     Parts taken = {all->parts, 0};
     for (size_t i = 0; i < all->count; i++) {
         Part part = all->parts[i];
-        if (name.start ? !(part.path = span_name_leads(name, part.path))
-                       : span_path_index(part.path, &part.path) != index)
+        if (name.start ? !(part.path = path_inside(name, part.path)) : path_index(part.path, &part.path) != index)
             continue;
         all->parts[i] = all->parts[taken.count];
         all->parts[taken.count++] = part;
@@ -185,7 +184,7 @@ static const char *write_array(Span present, Parts parts, GString *out)
 {
     const char *lost = NULL, *rest = NULL;
     for (size_t i = 0; i < parts.count; i++)
-        if (span_path_index(parts.parts[i].path, &rest) < 0)
+        if (path_index(parts.parts[i].path, &rest) < 0)
             return parts.parts[i].column;
     g_string_append_c(out, '[');
     Span element = SPAN_ABSENT;
@@ -214,7 +213,7 @@ static const char *write_value(Span present, Parts parts, GString *out)
     const char *rest = NULL;
     SpanKind kind = span_kind(present);
     if (kind == KIND_ABSENT || kind == KIND_NULL)
-        kind = span_path_index(parts.parts[0].path, &rest) >= 0 ? KIND_ARRAY : KIND_OBJECT;
+        kind = path_index(parts.parts[0].path, &rest) >= 0 ? KIND_ARRAY : KIND_OBJECT;
     if (kind == KIND_OBJECT)
         return write_object(present, parts, true, out);
     return kind == KIND_ARRAY ? write_array(present, parts, out) : parts.parts[0].column;

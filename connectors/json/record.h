@@ -2,7 +2,7 @@
  * ISO 8601 and bytes are base64. */
 #pragma once
 
-#include "connectors/json/span.h"
+#include "connectors/json/path.h"
 #include "hub/model/connector.h"
 
 /* A table in which any path is a column, and whose key the system makes. `key` goes up to a NULL. */

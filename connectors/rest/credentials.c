@@ -1,6 +1,6 @@
 #include "connectors/rest/credentials.h"
 
-#include "connectors/json/span.h"
+#include "connectors/json/path.h"
 #include "connectors/rest/transfer.h"
 #include "connectors/rest/url.h"
 #include "hub/base/clock.h"
@@ -69,8 +69,8 @@ static bool take_token(Credentials *credentials, const Exchange *exchange, GErro
     g_autoptr(Arena) arena = arena_new();
     Span reply;
     span_parse(exchange->reply->str, exchange->reply->len, &reply);
-    Value token = span_value(span_at(reply, "access_token"), arena);
-    Value lifetime = span_value(span_at(reply, "expires_in"), arena);
+    Value token = span_value(path_follow(reply, "access_token"), arena);
+    Value lifetime = span_value(path_follow(reply, "expires_in"), arena);
     if (!token.size || !fits_a_header(token.data))
         return error_set(error, ERROR_SYSTEM, "the reply from `token_url` has no usable \"access_token\"");
     secret_register(token.data);

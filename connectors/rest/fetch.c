@@ -21,9 +21,9 @@ Span api_record(const Api *api, const Shape *shape, const Exchange *exchange)
 {
     Span reply;
     span_parse(exchange->reply->str, exchange->reply->len, &reply);
-    Span record = span_at(reply, api->base.system->rest.record);
+    Span record = path_follow(reply, api->base.system->rest.record);
     bool usable = exchange_succeeded(exchange) && span_kind(record) == KIND_OBJECT &&
-                  span_kind(span_at(record, shape->columns[0]->name)) > KIND_NULL;
+                  span_kind(path_follow(record, shape->columns[0]->name)) > KIND_NULL;
     return usable ? record : SPAN_ABSENT;
 }
 

@@ -100,7 +100,7 @@ static bool find_next_page(Listing *listing, const Exchange *exchange, Span repl
     const RestSettings *settings = listing->settings;
     g_autofree char *link = NULL;
     if (settings->next) {
-        Span next = span_at(reply, settings->next);
+        Span next = path_follow(reply, settings->next);
         Value value = span_kind(next) == KIND_BOOLEAN ? VALUE_NULL : span_value(next, listing->arena);
         if (value.size && settings->page_parameter) {
             page->next = g_strdup(listing->first_url);
@@ -131,7 +131,7 @@ static bool parse_page(Listing *listing, const Exchange *exchange, Page *page)
     if (fault)
         return error_set(&page->error, ERROR_SYSTEM, "GET %s: the reply %s", url, fault);
     const char *results = listing->settings->results;
-    page->rows = span_at(reply, results);
+    page->rows = path_follow(reply, results);
     if (span_kind(page->rows) != KIND_ARRAY && span_kind(page->rows) != KIND_NULL) {
         error_set(&page->error, ERROR_SYSTEM, "GET %s: the reply %s%s", url,
                   results ? "has no list at " : "is not a list", results ? results : "");

@@ -151,7 +151,7 @@ static Next after_success(Writer *writer, Exchange *exchange)
     if (writer->changes->operation == OPERATION_DELETE || take_stored(writer, exchange, record, shape->n_key != 1))
         return NEXT_DONE;
     judge(writer, exchange, REASON_IN_DOUBT, "the server took the write, but did not show the row");
-    Value key = record.start ? span_value(span_at(record, shape->columns[0]->name), writer->scratch)
+    Value key = record.start ? span_value(path_follow(record, shape->columns[0]->name), writer->scratch)
                              : key_after(writer->changes, exchange->task);
     const char *location = exchange_header(exchange, "Location", 0);
     char *url = NULL;

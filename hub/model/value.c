@@ -7,6 +7,7 @@
 #include "hub/model/decimal.h"
 #include "hub/model/document.h"
 #include "hub/model/hex.h"
+#include "hub/model/span.h"
 
 enum { INTEGER_TEXT = 20, SAFE_DIGITS = 18, UUID_TEXT = 36, QUOTED_CHARACTERS = 60, QUOTED_BYTES = 16 };
 
@@ -212,7 +213,7 @@ static const char *parse_as(Type type, Value text, GTimeZone *zone, Arena *arena
         return parse_uuid(trim(text), arena, out);
     case TYPE_JSON: {
         const char *problem = check_text(text);
-        return problem ? problem : document_check(text);
+        return problem ? problem : span_check(text);
     }
     case TYPE_BYTES:
         return NULL;

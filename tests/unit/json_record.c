@@ -106,7 +106,7 @@ static void assert_agrees(Span span, json_object *tree, Arena *arena)
     for (Span name, value = SPAN_ABSENT; span_next(span, &name, &value); count++)
         if (!name.start)
             assert_agrees(value, json_at(tree, count), arena);
-        else if (span_at(span, span_value(name, arena).data).start == value.start)
+        else if (path_follow(span, span_value(name, arena).data).start == value.start)
             assert_agrees(value, json_get(tree, span_value(name, arena).data), arena);
     if (span_kind(span) == KIND_ARRAY)
         assert_int_equal(count, json_count(tree));
@@ -144,6 +144,15 @@ static void what_is_not_json_is_refused(G_GNUC_UNUSED void **state)
     Span span;
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         assert_non_null(span_parse(texts[i], strlen(texts[i]), &span));
+}
+
+static void a_message_has_room_for_the_deepest_value(void **state)
+{
+    Table *table = *state;
+    g_autofree char *opening = g_strnfill(512, '['), *closing = g_strnfill(512, ']');
+    const char *deep = arena_printf(table->arena, "%s%s", opening, closing);
+    assert_null(span_check(value_of(deep)));
+    assert_string_equal(read_one(table, write_one(table, NULL, "a.b", TYPE_JSON, deep), "a.b", TYPE_JSON).data, deep);
 }
 
 static void assert_url(char *made, const char *expected)
@@ -189,6 +198,7 @@ int main(void)
         cmocka_unit_test(a_nested_write_keeps_its_neighbours_to_the_digit),
         cmocka_unit_test(what_is_accepted_reads_as_json_c_reads_it),
         cmocka_unit_test(what_is_not_json_is_refused),
+        cmocka_unit_test(a_message_has_room_for_the_deepest_value),
         cmocka_unit_test(urls_stay_inside_the_api),
     };
     return cmocka_run_group_tests(tests, make_table, free_table);

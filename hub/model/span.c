@@ -1,9 +1,16 @@
-#include "connectors/json/span.h"
+#include "hub/model/span.h"
 
-#define MAX_INDEX_DIGITS 3
+#define VALUE_MAX_DEPTH 512
+#define MESSAGE_MAX_DEPTH 1024 /* Room for the deepest value, and what wraps it. */
 
 static const char ESCAPE_LETTERS[] = "\"\\/bfnrt";
 static const char ESCAPED_BYTES[] = "\"\\/\b\f\n\r\t";
+
+typedef struct {
+    const char *end;
+    bool strict; /* A value of ours, as opposed to a system's message. */
+    bool too_deep;
+} Scan;
 
 /* Each skip_ function returns the place after what it names, or NULL if that is not there. */
 
@@ -55,11 +62,14 @@ static int code_unit(const char *at, const char *end)
     return unit;
 }
 
-static const char *skip_string(const char *at, const char *end)
+static const char *skip_string(Scan *scan, const char *at)
 {
+    const char *end = scan->end;
     if (at == end || *at != '"')
         return NULL;
     for (at++; at < end && *at != '"'; at++) {
+        if ((unsigned char)*at < ' ' && scan->strict)
+            return NULL;
         if (*at != '\\')
             continue;
         if (code_unit(at, end) < 0 && (at + 1 == end || !at[1] || !strchr(ESCAPE_LETTERS, at[1])))
@@ -69,18 +79,22 @@ static const char *skip_string(const char *at, const char *end)
     return at < end ? at + 1 : NULL;
 }
 
-static const char *skip_value(const char *at, const char *end, int depth);
+static const char *skip_value(Scan *scan, const char *at, int depth);
 
-static const char *skip_container(const char *at, const char *end, int depth)
+static const char *skip_container(Scan *scan, const char *at, int depth)
 {
+    const char *end = scan->end;
     char close = *at == '{' ? '}' : ']';
+    scan->too_deep = depth >= (scan->strict ? VALUE_MAX_DEPTH : MESSAGE_MAX_DEPTH);
+    if (scan->too_deep)
+        return NULL;
     at = skip_blanks(at + 1, end);
     if (at < end && *at == close)
         return at + 1;
     for (;;) {
-        if (close == '}' && (!(at = skip_string(at, end)) || !(at = skip_word(skip_blanks(at, end), end, ":"))))
+        if (close == '}' && (!(at = skip_string(scan, at)) || !(at = skip_word(skip_blanks(at, end), end, ":"))))
             return NULL;
-        if (!(at = skip_value(skip_blanks(at, end), end, depth + 1)) || (at = skip_blanks(at, end)) == end)
+        if (!(at = skip_value(scan, skip_blanks(at, end), depth + 1)) || (at = skip_blanks(at, end)) == end)
             return NULL;
         if (*at != ',')
             return *at == close ? at + 1 : NULL;
@@ -88,25 +102,32 @@ static const char *skip_container(const char *at, const char *end, int depth)
     }
 }
 
-static const char *skip_value(const char *at, const char *end, int depth)
+static const char *skip_value(Scan *scan, const char *at, int depth)
 {
-    switch (at < end ? *at : 0) {
+    switch (at < scan->end ? *at : 0) {
     case 0:
         return NULL;
     case '"':
-        return skip_string(at, end);
+        return skip_string(scan, at);
     case '{':
     case '[':
-        return depth < SPAN_MAX_DEPTH ? skip_container(at, end, depth) : NULL;
+        return skip_container(scan, at, depth);
     case 't':
-        return skip_word(at, end, "true");
+        return skip_word(at, scan->end, "true");
     case 'f':
-        return skip_word(at, end, "false");
+        return skip_word(at, scan->end, "false");
     case 'n':
-        return skip_word(at, end, "null");
+        return skip_word(at, scan->end, "null");
     default:
-        return skip_number(at, end);
+        return skip_number(at, scan->end);
     }
+}
+
+/* The one value that lies between `at` and the end, or absent. */
+static Span scan_whole(Scan *scan, const char *at)
+{
+    const char *start = skip_blanks(at, scan->end), *stop = skip_value(scan, start, 0);
+    return stop && skip_blanks(stop, scan->end) == scan->end ? (Span){start, (size_t)(stop - start)} : SPAN_ABSENT;
 }
 
 const char *span_parse(const char *text, size_t size, Span *out)
@@ -114,14 +135,20 @@ const char *span_parse(const char *text, size_t size, Span *out)
     *out = SPAN_ABSENT;
     if (!size)
         return "is empty";
-    const char *end = text + size;
-    const char *after_mark = skip_word(text, end, "\xef\xbb\xbf");
-    const char *start = skip_blanks(after_mark ? after_mark : text, end);
-    const char *stop = skip_value(start, end, 0);
-    if (!stop || skip_blanks(stop, end) != end)
-        return "is not JSON, or nests deeper than " G_STRINGIFY(SPAN_MAX_DEPTH) " levels";
-    *out = (Span){start, (size_t)(stop - start)};
-    return NULL;
+    Scan scan = {.end = text + size};
+    const char *after_mark = skip_word(text, scan.end, "\xef\xbb\xbf");
+    *out = scan_whole(&scan, after_mark ? after_mark : text);
+    if (out->start)
+        return NULL;
+    return scan.too_deep ? "is JSON nested more than " G_STRINGIFY(MESSAGE_MAX_DEPTH) " deep" : "is not JSON";
+}
+
+const char *span_check(Value text)
+{
+    Scan scan = {.end = text.data + text.size, .strict = true};
+    if (scan_whole(&scan, text.data).start)
+        return NULL;
+    return scan.too_deep ? "is JSON nested more than " G_STRINGIFY(VALUE_MAX_DEPTH) " deep" : "is not valid JSON";
 }
 
 SpanKind span_kind(Span span)
@@ -155,19 +182,29 @@ bool span_next(Span container, Span *name, Span *value)
     if (at == end)
         return false;
     at = skip_blanks(at + (*at == ','), end);
+    Scan scan = {.end = end};
     Span found = SPAN_ABSENT;
     if (kind == KIND_OBJECT) {
-        found = (Span){at, (size_t)(skip_string(at, end) - at)};
+        found = (Span){at, (size_t)(skip_string(&scan, at) - at)};
         at = skip_blanks(skip_blanks(at + found.size, end) + 1, end);
     }
     if (name)
         *name = found;
-    *value = (Span){at, (size_t)(skip_value(at, end, 0) - at)};
+    *value = (Span){at, (size_t)(skip_value(&scan, at, 0) - at)};
     return true;
 }
 
-/* Writes a string's contents, which are never longer than its JSON. A lone surrogate comes out as invalid UTF-8. */
-static size_t unescape(Span string, char *out)
+Span span_take_token(Span *rest)
+{
+    Scan scan = {.end = rest->start + rest->size};
+    const char *at = skip_blanks(rest->start, scan.end);
+    at = skip_blanks(at + (*at == ',' || *at == ':'), scan.end);
+    const char *stop = strchr("{}[]", *at) ? at + 1 : skip_value(&scan, at, 0);
+    *rest = (Span){stop, (size_t)(scan.end - stop)};
+    return (Span){at, (size_t)(stop - at)};
+}
+
+size_t span_unescape(Span string, char *out)
 {
     char *to = out;
     for (const char *at = string.start + 1, *end = string.start + string.size - 1; at < end;) {
@@ -191,49 +228,6 @@ static size_t unescape(Span string, char *out)
     return (size_t)(to - out);
 }
 
-static const char *path_after(const char *name, size_t size, const char *path)
-{
-    for (size_t i = 0; i < size; i++)
-        if (!path[i] || path[i] != name[i])
-            return NULL;
-    if (path[size] == '.')
-        return path + size + 1;
-    return path[size] ? NULL : path + size;
-}
-
-const char *span_name_leads(Span name, const char *path)
-{
-    if (name.start[1] != *path && name.start[1] != '\\')
-        return NULL;
-    if (!memchr(name.start, '\\', name.size))
-        return path_after(name.start + 1, name.size - 2, path);
-    g_autofree char *plain = g_malloc(name.size);
-    return path_after(plain, unescape(name, plain), path);
-}
-
-int span_path_index(const char *path, const char **rest)
-{
-    size_t digits = strspn(path, "0123456789");
-    *rest = path_after(path, digits, path);
-    return digits && digits <= MAX_INDEX_DIGITS && *rest ? (int)g_ascii_strtoll(path, NULL, 10) : -1;
-}
-
-Span span_at(Span span, const char *path)
-{
-    if (!path || !*path)
-        return span;
-    const char *inside = NULL;
-    int index = span_path_index(path, &inside);
-    Span found = SPAN_ABSENT, name, value = SPAN_ABSENT;
-    for (int i = 0; span_next(span, &name, &value); i++) {
-        const char *rest = name.start ? span_name_leads(name, path) : i == index ? inside : NULL;
-        Span candidate = rest ? span_at(value, rest) : SPAN_ABSENT;
-        if (candidate.start)
-            found = candidate;
-    }
-    return found;
-}
-
 Value span_value(Span span, Arena *arena)
 {
     SpanKind kind = span_kind(span);
@@ -244,7 +238,7 @@ Value span_value(Span span, Arena *arena)
     if (!memchr(span.start, '\\', span.size))
         return value_copy(arena, (Value){span.start + 1, span.size - 2});
     char *text = arena_text(arena, span.size - 2);
-    return (Value){text, unescape(span, text)};
+    return (Value){text, span_unescape(span, text)};
 }
 
 void span_append_string(GString *out, Value text)
