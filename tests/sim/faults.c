@@ -251,8 +251,8 @@ void faults_install(void)
 {
     static sqlite3_vfs vfs;
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
-    vfs = *sqlite3_vfs_find(NULL);
-    vfs.zName = "simulated";
+    sqlite3_config(SQLITE_CONFIG_SINGLETHREAD);
+    vfs = *sqlite3_vfs_find("unix-excl"); /* Its locks hold between the connections of one process, and are cheap. */
     vfs.xCurrentTimeInt64 = sqlite_now;
     vfs.xSleep = sqlite_sleep;
     sqlite3_vfs_register(&vfs, true);

@@ -5,6 +5,8 @@
 #include "hub/mapping/load.h"
 #include "tests/sim/sim.h"
 
+#define SMALL_FILE "PRAGMA page_size = 1024; PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL;"
+
 const char *const system_names[] = {"crm", "erp", "web"};
 const char *const table_names[] = {"customer", "sale"};
 const char *const field_names[] = {"parent", "note", "email", "score"};
@@ -88,7 +90,7 @@ void world_reconnect(Sim *sim, int system, GBytes *copy)
         world_replace(sim, system_names[system], copy);
     app->db = world_connect(sim, system_names[system]);
     app->statements = g_hash_table_new_full(NULL, NULL, NULL, finalize);
-    world_execute(sim, system, "PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON");
+    world_execute(sim, system, SMALL_FILE "PRAGMA foreign_keys = ON");
 }
 
 static void create_table(Sim *sim, int system, int table)
@@ -174,6 +176,9 @@ void world_build(Sim *sim)
 {
     world_remove(sim->folder);
     load_mapping(sim);
+    sqlite3 *hub = world_connect(sim, "hub");
+    g_assert(sqlite3_exec(hub, SMALL_FILE, NULL, NULL, NULL) == SQLITE_OK);
+    sqlite3_close(hub);
     for (int system = 0; system < N_SYSTEMS; system++) {
         world_reconnect(sim, system, NULL);
         for (int table = 0; table < N_TABLES; table++)
