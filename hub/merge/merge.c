@@ -94,6 +94,7 @@ static void contest(Merging *m, const Field *field, Value value)
         conflict->open = true;
         conflict->repeated = slot->flags & SLOT_DISPUTED;
         m->record->dirty |= !conflict->repeated;
+        m->result |= conflict->repeated ? 0 : MERGED_SHADOW;
         slot->flags |= SLOT_DISPUTED | SLOT_OWED;
         m->disputed = field;
         return;

@@ -68,6 +68,22 @@ def test_a_soft_delete_that_was_lost_is_no_undelete(plain, small):
     assert (small.crm.count("customers"), small.erp.sql("SELECT nom FROM tiers WHERE parti = 1")) == (2, [("c1",)])
 
 
+def test_an_edit_that_won_a_manual_conflict_is_put_back(plain, small):
+    small.customer["conflicts"] = "manual"
+    plain.sync()
+    restore = back_up(small.erp.raw)
+    small.crm.sql("UPDATE customers SET city = 'Nice' WHERE name = 'c0'")
+    small.erp.sql("UPDATE tiers SET ville = 'Lyon' WHERE nom = 'c0'")
+    plain.sync(exit=1)
+    plain.run("resolve", "1", "--keep", "erp")
+    plain.sync()
+    restore()
+    plain.sync(exit=3)
+    plain.run("resync", "erp")
+    plain.sync()
+    assert [city for _, _, city in small.agreed()[0]] == ["Lyon", "Paris", "Paris"]
+
+
 def test_resync_of_a_system_that_lost_nothing_changes_nothing(plain, small):
     plain.sync()
     assert plain.json("resync", "erp")["restored"] is False

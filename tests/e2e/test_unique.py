@@ -101,3 +101,15 @@ def test_a_duplicate_names_the_row_that_holds_the_value(world, pair):
     reject = the_reject(world)
     assert (reject["reason"], reject["field"]) == ("duplicate", "name")
     assert f"navette merge t tidy:2 app:{pair.app.one('SELECT id FROM t')}" in reject["message"]
+
+
+@on_each_engine
+def test_a_value_passes_from_a_row_to_its_new_parent(world, pair):
+    boss = "boss BIGINT REFERENCES t (id)"
+    pair.table("t", {"name": "text", "boss": {"ref": "t"}}, f"name CHAR(4), {boss}", f"name CHAR(4) UNIQUE, {boss}")
+    pair.add("head")
+    world.sync()
+    pair.add("head")
+    pair.tidy.sql("UPDATE t SET name = 'hand', boss = 2 WHERE id = 1")
+    world.sync()
+    assert pair.app.sql("SELECT t.name, b.name FROM t JOIN t b ON b.id = t.boss") == [("hand", "head")]

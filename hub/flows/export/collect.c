@@ -55,6 +55,8 @@ static bool reject_refused(Shipment *shipment, GError **error)
             continue;
         if (write->fault.reason != REASON_IN_DOUBT)
             doubts_lift(flow, record);
+        if (ids[i])
+            g_hash_table_add(flow->writing->in_the_way, ID_KEY(ids[i]));
         if (ids[i] && write->operation == OPERATION_UPDATE)
             note_holder(flow->writing, record->id, ids[i]);
         flow->writing->is_stuck |= write->fault.reason == REASON_WAITING;

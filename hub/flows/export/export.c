@@ -28,6 +28,7 @@ static void start_writing(Flow *flow)
                                .rejected = g_hash_table_new(NULL, NULL),
                                .untied = g_hash_table_new(NULL, NULL),
                                .holders = g_hash_table_new(NULL, NULL),
+                               .in_the_way = g_hash_table_new(NULL, NULL),
                                .tied = g_hash_table_new(NULL, NULL)};
 }
 
@@ -40,6 +41,7 @@ static void end_writing(Flow *flow)
     g_hash_table_unref(writing->rejected);
     g_hash_table_unref(writing->untied);
     g_hash_table_unref(writing->holders);
+    g_hash_table_unref(writing->in_the_way);
     g_hash_table_unref(writing->tied);
     g_free(writing);
 }

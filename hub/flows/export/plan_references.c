@@ -40,6 +40,17 @@ static bool may_patch(const Plan *plan, const Field *field, const Write *write)
            port_takes_null(flow->port, field);
 }
 
+/* The parent may be waiting for the very value that this update frees. */
+static bool must_make_way(const Plan *plan, const Field *field, size_t index)
+{
+    const Write *write = &plan->shipment->writes[index];
+    bool has_more = false;
+    for (size_t i = 0; i < plan->flow->entity->n_fields; i++)
+        has_more |= i != field->index && !value_is_skip(write->values[i]);
+    return has_more && write->operation == OPERATION_UPDATE && !write->revive &&
+           g_hash_table_contains(plan->flow->writing->in_the_way, ID_KEY(plan->records[index]->id));
+}
+
 /* False if the write is to be left out. */
 static bool do_without(Plan *plan, const Field *field, size_t index, const Record *parent)
 {
@@ -47,6 +58,11 @@ static bool do_without(Plan *plan, const Field *field, size_t index, const Recor
     Record *record = plan->records[index];
     Fault fault = parent ? find_obstacle(plan, field, parent)
                          : (Fault){REASON_UNKNOWN_REFERENCE, field, "it refers to a record that the hub has dropped"};
+    if (fault.reason == REASON_WAITING && must_make_way(plan, field, index)) {
+        ids_add(plan->flow->writing->again, record->id);
+        shipment->writes[index].values[field->index] = shipment->outcomes[index].sent[field->index] = VALUE_SKIP;
+        return true;
+    }
     if (fault.reason) {
         shipment_reject(shipment, record, fault);
         return false;

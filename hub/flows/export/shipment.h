@@ -20,6 +20,7 @@ typedef struct Writing {
     GArray *doomed;
     GHashTable *rejected;       /* Ids that are export rejects in this cycle. */
     GHashTable *untied;         /* Ids whose references were set to null, ahead of their delete. */
+    GHashTable *in_the_way;     /* Ids whose rows hold a unique value that another was refused. */
     GHashTable *holders, *tied; /* See knots.h. */
     int64_t n_chained;          /* Updates found to wait for one that waits too. */
 } Writing;

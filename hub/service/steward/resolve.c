@@ -34,7 +34,9 @@ static void end_dispute(Case *self, Record *record, const Conflict *open)
     record_set_shadow(self->records, record, link, open->field, open->lost);
     Slot *slot = &link->slots[open->field->index];
     slot->flags = slot->flags & SLOT_SHADOW ? SLOT_SHADOW | SLOT_OWED : 0;
-    slot->counter = ledger_progress(self->desk.ledger, binding)->counter;
+    Progress *progress = ledger_progress(self->desk.ledger, binding);
+    progress->owes_receipt = true; /* Or a restore to before the disputed edit would look like a new one. */
+    slot->counter = progress->counter + 1;
     bool others = false;
     for (size_t i = 0; i < self->entity->n_fields; i++)
         others |= link->slots[i].flags & SLOT_DISPUTED;
