@@ -1,7 +1,9 @@
-#include "hub/service/duplicates.h"
+#include <stdio.h>
+
 #include "hub/cli/command.h"
 #include "hub/cli/likeness.h"
-#include "hub/cli/pages.h"
+#include "hub/service/dismissals.h"
+#include "hub/service/duplicates.h"
 #include "hub/service/names.h"
 
 static double min_score = DUPLICATES_USUAL_SCORE;
@@ -46,24 +48,18 @@ static void render_dismissed(json_object *done)
     print_line("hub:%s and hub:%s will not be suggested again.", json_get_text(done, "a"), json_get_text(done, "b"));
 }
 
-static void print_some(json_object *pairs, void *data)
-{
-    size_t *shown = data;
-    pages_print_json(pairs, !*shown);
-    *shown += json_count(pairs);
-}
-
 static bool list_pairs(const Call *call, Store *store, const Entity *entity, GError **error)
 {
-    if (!call->json) {
-        g_autoptr(json_object) pairs =
-            duplicates_find(store, entity, (DuplicatesOptions){min_score, limit, true}, error);
-        return call_show(call, pairs, render_pairs);
-    }
-    size_t shown = 0;
-    if (!duplicates_visit(store, entity, (DuplicatesOptions){min_score, limit, with_fields}, print_some, &shown, error))
+    DuplicatesOptions asked = {min_score, limit, with_fields || !call->json};
+    g_autofree char *text = duplicates_find(store, entity, asked, error);
+    if (!text)
         return false;
-    print_line("%s", shown ? "]" : "[]");
+    if (call->json) {
+        puts(text);
+        return true;
+    }
+    g_autoptr(json_object) pairs = json_tokener_parse(text);
+    render_pairs(pairs);
     return true;
 }
 
@@ -77,7 +73,7 @@ static bool run(Call *call, GError **error)
         return false;
     if (dismissing) {
         g_autoptr(json_object) done =
-            duplicates_dismiss(call->mapping, entity, call->arguments[2], call->arguments[3], error);
+            dismissals_add(call->mapping, entity, call->arguments[2], call->arguments[3], error);
         return call_show(call, done, render_dismissed);
     }
     g_autoptr(Store) store = store_open(call->mapping, STORE_READ, error);

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-void pages_print_json(json_object *entries, bool are_first)
+static void print_entries(json_object *entries, bool are_first)
 {
     for (size_t i = 0; i < json_count(entries); i++)
         printf("%c%s", are_first && !i ? '[' : ',', json_write(json_at(entries, i)));
@@ -25,7 +25,7 @@ bool pages_show(const Call *call, const Pages *pages, GError **error)
             return false;
         size_t count = json_count(entries);
         if (call->json)
-            pages_print_json(entries, !shown);
+            print_entries(entries, !shown);
         else if (count)
             pages->render(entries);
         shown += (int64_t)count;

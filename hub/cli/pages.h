@@ -13,6 +13,3 @@ typedef struct {
 } Pages;
 
 bool pages_show(const Call *call, const Pages *pages, GError **error);
-
-/* Some entries of a JSON list. The caller ends it with "]", or with "[]" if there were none. */
-void pages_print_json(json_object *entries, bool are_first);

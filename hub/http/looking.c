@@ -43,14 +43,21 @@ json_object *get_verify(Request *request, GError **error)
     return verify_systems(request->loan.mapping, request->connectors, only, limit, error);
 }
 
+/* Takes `text`, and is written as it. */
+static json_object *json_verbatim(char *text)
+{
+    json_object *verbatim = json_object_new_boolean(true);
+    json_object_set_serializer(verbatim, json_object_userdata_to_json_string, text, json_object_free_userdata);
+    return verbatim;
+}
+
 /* Appends the entries to `list` as one piece of text, which takes a tenth of their memory. */
-static void append_written(json_object *entries, void *list)
+static void append_written(json_object *entries, json_object *list)
 {
     if (!json_count(entries))
         return;
     const char *bracketed = json_write(entries);
-    json_object_set_serializer(json_put(list, NULL, json_object_new_boolean(true)), json_object_userdata_to_json_string,
-                               strndup(bracketed + 1, strlen(bracketed) - 2), json_object_free_userdata);
+    json_put(list, NULL, json_verbatim(g_strndup(bracketed + 1, strlen(bracketed) - 2)));
 }
 
 typedef json_object *PageReader(Store *store, const void *filter, Page page, GError **error);
@@ -143,9 +150,8 @@ json_object *get_duplicates(Request *request, GError **error)
         !request_count(request, "limit", &options.limit, error) ||
         !request_flag(request, "fields", &options.with_fields, error) || !loan_store(&request->loan, error))
         return NULL;
-    g_autoptr(json_object) list = json_object_new_array();
-    bool ok = duplicates_visit(request->loan.store, request->entity, options, append_written, list, error);
-    return ok ? g_steal_pointer(&list) : NULL;
+    char *text = duplicates_find(request->loan.store, request->entity, options, error);
+    return text ? json_verbatim(text) : NULL;
 }
 
 json_object *get_segment(Request *request, GError **error)

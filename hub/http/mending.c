@@ -1,7 +1,7 @@
 #include "hub/http/handlers.h"
 
 #include "hub/base/clock.h"
-#include "hub/service/duplicates.h"
+#include "hub/service/dismissals.h"
 #include "hub/service/resync.h"
 #include "hub/service/stop.h"
 #include "hub/service/sync.h"
@@ -69,5 +69,5 @@ json_object *post_rejects_dismiss(Request *request, GError **error)
 json_object *post_duplicates_dismiss(Request *request, GError **error)
 {
     const char *a = request_needed(request, "a", error), *b = a ? request_needed(request, "b", error) : NULL;
-    return b ? duplicates_dismiss(request->loan.mapping, request->entity, a, b, error) : NULL;
+    return b ? dismissals_add(request->loan.mapping, request->entity, a, b, error) : NULL;
 }

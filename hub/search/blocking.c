@@ -75,14 +75,10 @@ static void list_phrase_terms(Blocks *blocks, Numbering *numbering)
 static uint32_t *count_terms(const Blocks *blocks, uint32_t n_terms)
 {
     const Lists *terms = &blocks->terms_of_phrase;
-    const GArray *cells = blocks->corpus->numbers;
     uint32_t *counts = g_new0(uint32_t, n_terms + 1);
-    for (size_t cell = 0; cell < cells->len; cell++) {
-        uint32_t phrase = g_array_index(cells, uint32_t, cell);
-        if (phrase != CORPUS_EMPTY)
-            for (uint32_t at = terms->starts[phrase]; at < terms->starts[phrase + 1]; at++)
-                counts[terms->items[at]]++;
-    }
+    for (size_t phrase = 0; phrase < blocks->corpus->phrases->len; phrase++)
+        for (uint32_t at = terms->starts[phrase]; at < terms->starts[phrase + 1]; at++)
+            counts[terms->items[at]] += corpus_usage(blocks->corpus, phrase)->n_rows;
     return counts;
 }
 

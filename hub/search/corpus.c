@@ -17,6 +17,7 @@ Corpus *corpus_new(const Type *types, size_t n_fields)
     corpus->cells = g_ptr_array_new();
     corpus->numbers = g_array_new(false, false, sizeof(uint32_t));
     corpus->phrases = g_ptr_array_new();
+    corpus->usages = g_array_new(false, false, sizeof(Usage));
     corpus->numbering = numbering_new();
     corpus->spellings = numbering_new();
     corpus->spelled = g_array_new(false, false, sizeof(uint32_t));
@@ -29,6 +30,7 @@ void corpus_free(Corpus *corpus)
     g_ptr_array_unref(corpus->cells);
     g_array_unref(corpus->numbers);
     g_ptr_array_unref(corpus->phrases);
+    g_array_unref(corpus->usages);
     numbering_free(corpus->numbering);
     numbering_free(corpus->spellings);
     g_array_unref(corpus->spelled);
@@ -43,8 +45,10 @@ static uint32_t number_of(Corpus *corpus, size_t field, Value value)
     if (spelling == corpus->spelled->len) {
         Phrase *phrase = phrase_new(corpus->arena, corpus->types[field], value);
         uint32_t number = phrase ? numbering_of(corpus->numbering, phrase->hash + field) : CORPUS_EMPTY;
-        if (number == corpus->phrases->len)
+        if (number == corpus->phrases->len) {
             g_ptr_array_add(corpus->phrases, phrase);
+            g_array_append_vals(corpus->usages, &(Usage){.field = (uint32_t)field}, 1);
+        }
         g_array_append_val(corpus->spelled, number);
     }
     return g_array_index(corpus->spelled, uint32_t, spelling);
@@ -56,6 +60,8 @@ void corpus_add(Corpus *corpus, const Value *values)
     for (size_t field = 0; field < corpus->n_fields; field++) {
         numbers[field] = number_of(corpus, field, values[field]);
         g_ptr_array_add(corpus->cells, numbers[field] == CORPUS_EMPTY ? NULL : corpus->phrases->pdata[numbers[field]]);
+        if (numbers[field] != CORPUS_EMPTY)
+            corpus_usage(corpus, numbers[field])->n_rows++;
     }
     g_array_append_vals(corpus->numbers, numbers, (guint)corpus->n_fields);
     corpus->n_rows++;
@@ -68,11 +74,6 @@ float word_rarity(double count, double n_rows)
 
 void corpus_rate_words(Corpus *corpus)
 {
-    g_autofree uint32_t *uses = g_new0(uint32_t, corpus->phrases->len + 1);
-    for (size_t cell = 0; cell < corpus->cells->len; cell++)
-        if (corpus->cells->pdata[cell])
-            uses[g_array_index(corpus->numbers, uint32_t, cell)]++;
-
     g_autoptr(Numbering) words = numbering_new();
     g_autoptr(GArray) counts = g_array_new(false, true, sizeof(uint32_t));
     for (size_t i = 0; i < corpus->phrases->len; i++) {
@@ -80,7 +81,7 @@ void corpus_rate_words(Corpus *corpus)
         for (const Word *word = phrase->words; word < phrase->words + phrase->n_words; word++) {
             uint32_t number = numbering_of(words, word->hash);
             g_array_set_size(counts, numbering_count(words));
-            g_array_index(counts, uint32_t, number) += uses[i];
+            g_array_index(counts, uint32_t, number) += corpus_usage(corpus, i)->n_rows;
         }
     }
     for (size_t i = 0; i < corpus->phrases->len; i++) {
@@ -91,38 +92,33 @@ void corpus_rate_words(Corpus *corpus)
     }
 }
 
-/* `owners` has, for each phrase, the number of distinct things that have it. */
-static void rate_field(Corpus *corpus, size_t field, const float *owners, double total)
+/* For each phrase, the number of distinct things that have it. */
+static float *count_owners(const Corpus *corpus, const float *copies)
 {
-    /* Good and Turing: how many other owners to expect of a value that has shown one. */
-    double once = 1, twice = 1;
-    for (size_t row = 0; row < corpus->n_rows; row++) {
-        uint32_t number = corpus_numbers(corpus, row)[field];
-        if (number != CORPUS_EMPTY) {
-            once += owners[number] < 1.5F;
-            twice += owners[number] >= 1.5F && owners[number] < 2.5F;
-        }
-    }
-    double unseen = CLAMP(twice / once, FEWEST_UNSEEN_OWNERS, 1);
-    for (size_t row = 0; row < corpus->n_rows; row++) {
-        uint32_t number = corpus_numbers(corpus, row)[field];
-        if (number != CORPUS_EMPTY)
-            corpus_row(corpus, row)[field]->share =
-                (float)(MAX(owners[number] - 1, unseen) / (total + MODEL_UNSEEN_ROWS));
-    }
+    float *owners = g_new(float, corpus->phrases->len + 1);
+    for (size_t i = 0; i < corpus->phrases->len; i++)
+        owners[i] = (float)corpus_usage(corpus, i)->n_rows;
+    for (size_t cell = 0; copies && cell < corpus->cells->len; cell++)
+        if (copies[cell] > 0)
+            owners[g_array_index(corpus->numbers, uint32_t, cell)] -= copies[cell] / (1 + copies[cell]);
+    return owners;
 }
 
 void corpus_rate_phrases(Corpus *corpus, const float *copies)
 {
-    g_autofree float *owners = g_new0(float, corpus->phrases->len + 1);
-    double totals[SIMILAR_MAX_FIELDS] = {0};
-    for (size_t cell = 0; cell < corpus->cells->len; cell++) {
-        if (!corpus->cells->pdata[cell])
-            continue;
-        float part = copies ? 1 / (1 + copies[cell]) : 1;
-        owners[g_array_index(corpus->numbers, uint32_t, cell)] += part;
-        totals[cell % corpus->n_fields] += part;
+    g_autofree float *owners = count_owners(corpus, copies);
+    double total[SIMILAR_MAX_FIELDS] = {0}, once[SIMILAR_MAX_FIELDS] = {0}, twice[SIMILAR_MAX_FIELDS] = {0};
+    for (size_t i = 0; i < corpus->phrases->len; i++) {
+        const Usage *usage = corpus_usage(corpus, i);
+        total[usage->field] += owners[i];
+        if (owners[i] < 2.5F)
+            (owners[i] < 1.5F ? once : twice)[usage->field] += usage->n_rows;
     }
-    for (size_t field = 0; field < corpus->n_fields; field++)
-        rate_field(corpus, field, owners, totals[field]);
+    for (size_t i = 0; i < corpus->phrases->len; i++) {
+        size_t field = corpus_usage(corpus, i)->field;
+        /* Good and Turing: how many other owners to expect of a value that has shown one. */
+        double unseen = CLAMP((twice[field] + 1) / (once[field] + 1), FEWEST_UNSEEN_OWNERS, 1);
+        Phrase *phrase = corpus->phrases->pdata[i];
+        phrase->share = (float)(MAX(owners[i] - 1, unseen) / (total[field] + MODEL_UNSEEN_ROWS));
+    }
 }

@@ -6,12 +6,17 @@
 #define CORPUS_EMPTY UINT32_MAX
 
 typedef struct {
+    uint32_t field, n_rows;
+} Usage;
+
+typedef struct {
     size_t n_fields, n_rows;
     Type types[SIMILAR_MAX_FIELDS];
     Arena *arena;
     GPtrArray *cells;   /* Phrase *, or NULL: row after row. */
     GArray *numbers;    /* uint32_t, as `cells`: the phrase's place in `phrases`, or CORPUS_EMPTY. */
     GPtrArray *phrases; /* Phrase *: the distinct values of each field. */
+    GArray *usages;     /* Usage, as `phrases`. */
     struct Numbering *numbering, *spellings; /* Of the phrases, and of the values as they were given. */
     GArray *spelled;                         /* uint32_t: the phrase of each spelling. */
 } Corpus;
@@ -48,6 +53,11 @@ static inline void corpus_prefetch(const Corpus *corpus, size_t row)
 static inline const uint32_t *corpus_numbers(const Corpus *corpus, size_t row)
 {
     return &g_array_index(corpus->numbers, uint32_t, row * corpus->n_fields);
+}
+
+static inline Usage *corpus_usage(const Corpus *corpus, size_t phrase)
+{
+    return &g_array_index(corpus->usages, Usage, phrase);
 }
 
 /* In bits, for a word that `count` of `n_rows` rows have. */

@@ -13,7 +13,7 @@ static const double OFTEN_EMBEDDED = 0.25;
 typedef struct {
     const Phrase *phrase;
     uint64_t head; /* The first letters, which spare most comparisons a look at the phrase. */
-    uint32_t row, lot;
+    uint32_t number;
 } Ranked;
 
 static uint64_t head_of(const Phrase *phrase)
@@ -29,32 +29,59 @@ static int by_letters(const void *a, const void *b)
     const Ranked *first = a, *second = b;
     if (first->head != second->head)
         return first->head < second->head ? -1 : 1;
-    if (first->phrase == second->phrase)
-        return (first->lot > second->lot) - (first->lot < second->lot);
     size_t shorter = MIN(first->phrase->length, second->phrase->length);
     int order = memcmp(first->phrase->letters, second->phrase->letters, shorter * sizeof(Letter));
     return order ? order : first->phrase->length - second->phrase->length;
 }
 
+/* For each of the field's phrases, where its rows start when they are sorted by it. `count` gets how many they are. */
+static uint32_t *place_phrases(const Corpus *corpus, size_t field, size_t *count)
+{
+    g_autofree Ranked *ranked = g_new(Ranked, corpus->n_rows + 1);
+    size_t n_ranked = 0;
+    for (uint32_t i = 0; i < corpus->phrases->len; i++)
+        if (corpus_usage(corpus, i)->field == field)
+            ranked[n_ranked++] = (Ranked){corpus->phrases->pdata[i], head_of(corpus->phrases->pdata[i]), i};
+    qsort(ranked, n_ranked, sizeof *ranked, by_letters);
+    uint32_t *starts = g_new(uint32_t, corpus->phrases->len + 1);
+    *count = 0;
+    for (size_t i = 0; i < n_ranked; i++) {
+        starts[ranked[i].number] = (uint32_t)*count;
+        *count += corpus_usage(corpus, ranked[i].number)->n_rows;
+    }
+    return starts;
+}
+
+/* The rows that have the field, sorted by it. Equal ones are shuffled, as a table's order may follow another field. */
+static uint32_t *sort_rows(const Corpus *corpus, size_t field, GRand *dice, size_t *count)
+{
+    g_autofree uint32_t *starts = place_phrases(corpus, field, count);
+    g_autofree uint32_t *placed = g_new0(uint32_t, corpus->phrases->len + 1);
+    uint32_t *rows = g_new0(uint32_t, *count + 1);
+    for (uint32_t row = 0; row < corpus->n_rows; row++) {
+        uint32_t phrase = corpus_numbers(corpus, row)[field];
+        if (phrase == CORPUS_EMPTY)
+            continue;
+        uint32_t *equals = rows + starts[phrase], last = placed[phrase]++, lot = g_rand_int(dice) % (last + 1);
+        equals[last] = equals[lot];
+        equals[lot] = row;
+    }
+    return rows;
+}
+
 /* Rows that lie near each other when sorted by the field, and agree on it. */
 static Pairs *draw_neighbours(const Corpus *corpus, size_t field, GRand *dice)
 {
-    g_autofree Ranked *ranked = g_new(Ranked, corpus->n_rows + 1);
-    size_t count = 0;
-    for (uint32_t row = 0; row < corpus->n_rows; row++) {
-        const Phrase *phrase = corpus_row(corpus, row)[field];
-        if (phrase)
-            ranked[count++] = (Ranked){phrase, head_of(phrase), row, g_rand_int(dice)};
-    }
-    qsort(ranked, count, sizeof *ranked, by_letters);
-
+    size_t count;
+    g_autofree uint32_t *rows = sort_rows(corpus, field, dice, &count);
     Pairs *pairs = pairs_new(corpus);
     for (size_t at = 0; at < count; at += count / NEIGHBOUR_PAIRS + 1) {
+        const Phrase *phrase = corpus_row(corpus, rows[at])[field];
         size_t other = at + (size_t)g_rand_int_range(dice, 1, NEIGHBOUR_REACH);
-        if (other >= count || ranked[other].phrase != ranked[at].phrase)
+        if (other >= count || corpus_row(corpus, rows[other])[field] != phrase)
             other = at + 1;
-        if (other < count && level_agrees(compare_phrases(ranked[at].phrase, ranked[other].phrase)))
-            pairs_add(pairs, ranked[at].row, ranked[other].row);
+        if (other < count && level_agrees(compare_phrases(phrase, corpus_row(corpus, rows[other])[field])))
+            pairs_add(pairs, rows[at], rows[other]);
     }
     return pairs;
 }

@@ -190,7 +190,7 @@ static bool train_if_due(const Update *update, GError **error)
     IndexState *state = update->state;
     if (state->changes_until_training > 0)
         return true;
-    g_autoptr(Corpus) corpus = table_load(update->store, update->entity, TRAINING_ROWS, NULL, NULL, error);
+    g_autoptr(Corpus) corpus = table_load(update->store, update->entity, TRAINING_ROWS, NULL, error);
     if (!corpus)
         return false;
     pairs_free(train_model(corpus, &state->model));

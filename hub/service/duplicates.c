@@ -1,69 +1,29 @@
+/* The list is written as text. To build it as a json-c tree takes half as long as to find the pairs. */
 #include "hub/service/duplicates.h"
 
 #include "hub/base/error.h"
+#include "hub/base/ids.h"
 #include "hub/search/table.h"
 #include "hub/search/train.h"
-#include "hub/service/names.h"
+#include "hub/service/dismissals.h"
 #include "hub/service/search.h"
-#include "hub/store/sql.h"
 
-enum { LOCK_WAIT_MS = 30000, PAIRS_AT_ONCE = 256 };
-
-typedef struct {
-    int64_t a, b; /* a < b */
-} Dismissed;
+enum { PAIRS_AT_ONCE = 256 };
 
 typedef struct {
     Store *store;
     const Entity *entity;
     DuplicatesOptions options;
-    GArray *ids; /* int64_t: of each row of the corpus. */
-    GArray *dismissed;
+    const Roll *roll;
     const Model *model;
     const Pairs *pairs;
-} Finding;
+    Records *records; /* With `with_fields`: those of the pairs in hand. */
+    GString *out;
+} Listing;
 
-static int by_ids(const void *a, const void *b)
+static int64_t id_of(const Listing *listing, uint32_t row)
 {
-    const Dismissed *first = a, *second = b;
-    return first->a != second->a ? (first->a > second->a) - (first->a < second->a)
-                                 : (first->b > second->b) - (first->b < second->b);
-}
-
-static int by_absorbed_id(const void *a, const void *b)
-{
-    const Absorbed *first = a, *second = b;
-    return (first->id > second->id) - (first->id < second->id);
-}
-
-/* What was said of a record holds for the one that it was merged into. */
-static int64_t survivor_of(GArray *absorbed, int64_t id)
-{
-    guint at;
-    for (guint hops = 0;
-         hops < absorbed->len && g_array_binary_search(absorbed, &(Absorbed){.id = id}, by_absorbed_id, &at); hops++)
-        id = g_array_index(absorbed, Absorbed, at).successor;
-    return id;
-}
-
-static bool load_dismissed(Finding *finding, GArray *absorbed, GError **error)
-{
-    bool any;
-    int64_t entity_id = store_entity_id(finding->store, finding->entity);
-    g_autoptr(Batch) rows = batch_new(2);
-    if (!store_table_exists(finding->store, "navette_distinct", &any, error) ||
-        (any && !store_query_ids(finding->store,
-                                 "SELECT t.a, t.b FROM {rows} CROSS JOIN navette_distinct t WHERE t.entity = r.c0",
-                                 &entity_id, 1, rows, error)))
-        return false;
-    for (size_t i = 0; i < rows->count; i++) {
-        int64_t a = survivor_of(absorbed, value_to_int(batch_row(rows, i)[0]));
-        int64_t b = survivor_of(absorbed, value_to_int(batch_row(rows, i)[1]));
-        Dismissed pair = {MIN(a, b), MAX(a, b)};
-        g_array_append_val(finding->dismissed, pair);
-    }
-    g_array_sort(finding->dismissed, by_ids);
-    return true;
+    return *ids_at(listing->roll->ids, row);
 }
 
 static int by_weight(const void *a, const void *b)
@@ -72,71 +32,91 @@ static int by_weight(const void *a, const void *b)
     return (first->weight < second->weight) - (first->weight > second->weight);
 }
 
-static GPtrArray *choose_pairs(const Finding *finding)
+static GPtrArray *choose_pairs(const Listing *listing, GArray *dismissals)
 {
     GPtrArray *chosen = g_ptr_array_new();
-    for (size_t i = 0; i < pairs_count(finding->pairs); i++) {
-        Pair *pair = pairs_at(finding->pairs, i);
-        Dismissed ids = {g_array_index(finding->ids, int64_t, pair->a), g_array_index(finding->ids, int64_t, pair->b)};
-        if (weight_to_probability(pair->weight) >= finding->options.min_score &&
-            !g_array_binary_search(finding->dismissed, &ids, by_ids, NULL))
+    for (size_t i = 0; i < pairs_count(listing->pairs); i++) {
+        Pair *pair = pairs_at(listing->pairs, i);
+        if (weight_to_probability(pair->weight) >= listing->options.min_score &&
+            !dismissals_hold(dismissals, id_of(listing, pair->a), id_of(listing, pair->b)))
             g_ptr_array_add(chosen, pair);
     }
     g_ptr_array_sort(chosen, by_weight);
-    if (finding->options.limit && finding->options.limit < chosen->len)
-        g_ptr_array_set_size(chosen, (int)finding->options.limit);
+    if (listing->options.limit && listing->options.limit < chosen->len)
+        g_ptr_array_set_size(chosen, (int)listing->options.limit);
     return chosen;
 }
 
-static void put_pair(json_object *list, const Finding *finding, const Pair *pair, Record *const *sides)
+static void write_side(const Listing *listing, const char *name, uint32_t row)
 {
-    json_object *item = json_put_object(list, NULL);
-    json_put(item, "a", search_describe(finding->entity, sides[0], finding->options.with_fields));
-    json_put(item, "b", search_describe(finding->entity, sides[1], finding->options.with_fields));
-    json_put_number(item, "score", weight_to_probability(pair->weight), 6);
+    GString *out = listing->out;
+    json_text_open(out, name);
+    json_text_number(out, "hub_id", (double)id_of(listing, row), 0);
+    json_text_open(out, "keys");
+    const Value *keys = batch_row(listing->roll->keys, row);
+    for (size_t i = 0; i < listing->entity->n_bindings; i++)
+        if (!value_is_null(keys[i]))
+            json_text_value(out, listing->entity->bindings[i].system->name, TYPE_TEXT, keys[i]);
+    json_text_close(out);
+    if (listing->records) {
+        const Record *record = records_find(listing->records, id_of(listing, row));
+        const Field *fields = listing->entity->fields;
+        json_text_open(out, "fields");
+        for (size_t i = 0; i < listing->entity->n_fields; i++)
+            json_text_value(out, fields[i].name, fields[i].type, record->cells[i].value);
+        json_text_close(out);
+    }
+    json_text_close(out);
+}
+
+static void write_pair(const Listing *listing, const Pair *pair)
+{
+    GString *out = listing->out;
+    const Field *const *fields = listing->entity->similar.fields;
     double weights[SIMILAR_MAX_FIELDS];
-    pair_weigh(finding->pairs, pair, finding->model, weights);
-    json_object *why = json_put_object(item, "why");
-    json_object *levels = finding->options.with_fields ? json_put_object(item, "levels") : NULL;
-    for (size_t i = 0; i < finding->entity->similar.count; i++) {
-        json_put_number(why, finding->entity->similar.fields[i]->name, weights[i], 2);
-        if (levels)
-            json_put_text(levels, finding->entity->similar.fields[i]->name, level_name(pair->agreements[i].level));
+    pair_weigh(listing->pairs, pair, listing->model, weights);
+    json_text_open(out, NULL);
+    write_side(listing, "a", pair->a);
+    write_side(listing, "b", pair->b);
+    json_text_number(out, "score", weight_to_probability(pair->weight), 6);
+    json_text_open(out, "why");
+    for (size_t i = 0; i < listing->model->n_fields; i++)
+        json_text_number(out, fields[i]->name, weights[i], 2);
+    json_text_close(out);
+    if (listing->options.with_fields) {
+        json_text_open(out, "levels");
+        for (size_t i = 0; i < listing->model->n_fields; i++)
+            json_text_value(out, fields[i]->name, TYPE_TEXT, value_of(level_name(pair->agreements[i].level)));
+        json_text_close(out);
     }
     if (pair->bridged)
-        json_put_bool(item, "bridged", true);
+        json_text_true(out, "bridged");
+    json_text_close(out);
 }
 
-static json_object *describe_pairs(const Finding *finding, Pair *const *pairs, size_t count, GError **error)
+/* A cycle may have run since the rows were read. */
+static bool is_live(const Listing *listing, uint32_t row)
 {
+    const Record *record = records_find(listing->records, id_of(listing, row));
+    return record && !record->deleted_us;
+}
+
+static bool write_pairs(Listing listing, Pair *const *pairs, size_t count, GError **error)
+{
+    g_autoptr(Records) records = listing.options.with_fields ? records_new(listing.entity) : NULL;
     int64_t ids[2 * PAIRS_AT_ONCE];
-    Record *found[2 * PAIRS_AT_ONCE];
     for (size_t i = 0; i < count; i++) {
-        ids[2 * i] = g_array_index(finding->ids, int64_t, pairs[i]->a);
-        ids[2 * i + 1] = g_array_index(finding->ids, int64_t, pairs[i]->b);
+        ids[2 * i] = id_of(&listing, pairs[i]->a);
+        ids[2 * i + 1] = id_of(&listing, pairs[i]->b);
+        corpus_prefetch(listing.pairs->corpus, pairs[i]->a);
+        corpus_prefetch(listing.pairs->corpus, pairs[i]->b);
     }
-    g_autoptr(Records) records = records_new(finding->entity);
-    if (!store_load_ids(finding->store, records, ids, 2 * count, found, error))
-        return NULL;
-    json_object *list = json_object_new_array();
-    for (size_t i = 0; i < count; i++) {
-        Record *const *sides = &found[2 * i];
-        if (sides[0] && sides[1] && !sides[0]->deleted_us && !sides[1]->deleted_us) /* A cycle may have run since. */
-            put_pair(list, finding, pairs[i], sides);
-    }
-    return list;
-}
-
-static bool visit_pairs(const Finding *finding, DuplicatesVisitor visit, void *data, GError **error)
-{
-    g_autoptr(GPtrArray) chosen = choose_pairs(finding);
-    for (size_t at = 0; at < chosen->len; at += PAIRS_AT_ONCE) {
-        g_autoptr(json_object) list =
-            describe_pairs(finding, (Pair **)chosen->pdata + at, MIN(chosen->len - at, PAIRS_AT_ONCE), error);
-        if (!list)
-            return false;
-        visit(list, data);
-    }
+    if (records && !store_load_ids(listing.store, records, ids, 2 * count, NULL, error))
+        return false;
+    listing.records = records;
+    for (size_t i = 0; i < count; i++)
+        if (!records || (is_live(&listing, pairs[i]->a) && is_live(&listing, pairs[i]->b)))
+            write_pair(&listing, pairs[i]);
     return true;
 }
 
@@ -147,71 +127,24 @@ static bool check_options(DuplicatesOptions options, GError **error)
     return options.limit >= 0 || error_set(error, ERROR_USAGE, "the limit cannot be negative");
 }
 
-bool duplicates_visit(Store *store, const Entity *entity, DuplicatesOptions options, DuplicatesVisitor visit,
-                      void *data, GError **error)
+char *duplicates_find(Store *store, const Entity *entity, DuplicatesOptions options, GError **error)
 {
     if (!search_needs_similar(entity, error) || !check_options(options, error))
-        return false;
-    g_autoptr(GArray) ids = g_array_new(false, false, sizeof(int64_t));
-    g_autoptr(GArray) absorbed = g_array_new(false, false, sizeof(Absorbed));
-    g_autoptr(GArray) dismissed = g_array_new(false, false, sizeof(Dismissed));
-    g_autoptr(Corpus) corpus = table_load(store, entity, SIZE_MAX, ids, absorbed, error);
-    g_autofree Model *model = g_new(Model, 1);
-    Finding finding = {store, entity, options, ids, dismissed, model, NULL};
-    if (!corpus || !load_dismissed(&finding, absorbed, error))
-        return false;
+        return NULL;
+    g_autoptr(Roll) roll = roll_new(entity);
+    g_autoptr(Corpus) corpus = table_load(store, entity, SIZE_MAX, roll, error);
+    g_autoptr(GArray) dismissals = corpus ? dismissals_load(store, entity, roll->absorbed, error) : NULL;
+    if (!dismissals)
+        return NULL;
     store_rollback(store); /* Training takes a while, and an open snapshot makes the hub's log grow. */
+    g_autofree Model *model = g_new(Model, 1);
     g_autoptr(Pairs) pairs = train_model(corpus, model);
-    finding.pairs = pairs;
-    return visit_pairs(&finding, visit, data, error);
-}
 
-static void gather(json_object *pairs, void *all)
-{
-    for (size_t i = 0; i < json_count(pairs); i++)
-        json_put(all, NULL, json_object_get(json_at(pairs, i)));
-}
-
-json_object *duplicates_find(Store *store, const Entity *entity, DuplicatesOptions options, GError **error)
-{
-    g_autoptr(json_object) all = json_object_new_array();
-    return duplicates_visit(store, entity, options, gather, all, error) ? g_steal_pointer(&all) : NULL;
-}
-
-static bool put_dismissed(Store *store, const Entity *entity, Dismissed pair, GError **error)
-{
-    g_autoptr(Arena) arena = arena_new();
-    Value row[] = {value_of_int(arena, store_entity_id(store, entity)), value_of_int(arena, pair.a),
-                   value_of_int(arena, pair.b)};
-    return store_script(store,
-                        "CREATE TABLE IF NOT EXISTS navette_distinct (entity bigint NOT NULL, a bigint NOT NULL, "
-                        "b bigint NOT NULL, PRIMARY KEY (entity, a, b)) {compact}",
-                        error) &&
-           store_query(store, "INSERT INTO navette_distinct VALUES (?, ?, ?) ON CONFLICT DO NOTHING", row,
-                       (Type[]){TYPE_INTEGER, TYPE_INTEGER, TYPE_INTEGER}, 3, NULL, error) &&
-           store_commit(store, true, error);
-}
-
-json_object *duplicates_dismiss(const Mapping *mapping, const Entity *entity, const char *first, const char *second,
-                                GError **error)
-{
-    g_autoptr(Store) store = store_open(mapping, STORE_WRITE, error);
-    if (!store || !store_lock(store, NULL, LOCK_WAIT_MS, error) || !store_adapt(store, error))
-        return NULL;
-    g_autoptr(Records) records = records_new(entity);
-    const Record *a = names_record(store, records, first, error);
-    const Record *b = a ? names_record(store, records, second, error) : NULL;
-    if (!b)
-        return NULL;
-    if (a == b) {
-        error_set(error, ERROR_USAGE, "%s and %s are one record in the hub", first, second);
-        error_hint(error, "To part them, run \"navette split %s %s\".", entity->name, second);
-        return NULL;
-    }
-    if (!put_dismissed(store, entity, (Dismissed){MIN(a->id, b->id), MAX(a->id, b->id)}, error))
-        return NULL;
-    json_object *done = json_object_new_object();
-    json_put_hub_id(done, "a", a->id);
-    json_put_hub_id(done, "b", b->id);
-    return done;
+    g_autoptr(GString) out = g_string_new("[");
+    Listing listing = {store, entity, options, roll, model, pairs, .out = out};
+    g_autoptr(GPtrArray) chosen = choose_pairs(&listing, dismissals);
+    for (size_t at = 0; at < chosen->len; at += PAIRS_AT_ONCE)
+        if (!write_pairs(listing, (Pair **)chosen->pdata + at, MIN(chosen->len - at, PAIRS_AT_ONCE), error))
+            return NULL;
+    return g_string_free(g_string_append_c(g_steal_pointer(&out), ']'), FALSE);
 }

@@ -12,14 +12,6 @@ typedef struct {
     bool with_fields; /* Adds each record's `fields`, and each pair's `levels` of agreement. */
 } DuplicatesOptions;
 
-/* Trains on the entity's live records. Gives [{a: {hub_id, keys}, b, score, why: {FIELD: WEIGHT}}], best first, with
- * `bridged: true` where a third record helped. It does not wait for a cycle. */
-json_object *duplicates_find(Store *store, const Entity *entity, DuplicatesOptions options, GError **error);
-/* The same, lent a few hundred at a time, which takes far less memory. */
-typedef void (*DuplicatesVisitor)(json_object *pairs, void *data);
-bool duplicates_visit(Store *store, const Entity *entity, DuplicatesOptions options, DuplicatesVisitor visit,
-                      void *data, GError **error);
-
-/* Says that two rows are different things. Gives {a, b}, their hub ids. */
-json_object *duplicates_dismiss(const Mapping *mapping, const Entity *entity, const char *first, const char *second,
-                                GError **error);
+/* Trains on the entity's live records. Gives the JSON text of [{a: {hub_id, keys}, b, score, why: {FIELD: WEIGHT}}],
+ * best first, with `bridged: true` where a third record helped. It does not wait for a cycle. */
+char *duplicates_find(Store *store, const Entity *entity, DuplicatesOptions options, GError **error);

@@ -11,3 +11,11 @@
 void json_put_value(json_object *object, const char *name, Type type, Value value);
 /* A number; or null for 0, which is no record. */
 void json_put_hub_id(json_object *object, const char *name, int64_t hub_id);
+
+/* For a list that is too long for a tree. Each appends a member (an element, if `name` is NULL) to the object or list
+ * that is open at the end of `out`. */
+void json_text_open(GString *out, const char *name); /* An object. */
+void json_text_close(GString *out);
+void json_text_true(GString *out, const char *name);
+void json_text_value(GString *out, const char *name, Type type, Value value);
+void json_text_number(GString *out, const char *name, double number, int decimals); /* Of at most 15 digits. */

@@ -12,7 +12,7 @@ bool search_needs_similar(const Entity *entity, GError **error)
                       entity->place.file, entity->place.line);
 }
 
-json_object *search_describe(const Entity *entity, const Record *record, bool with_fields)
+static json_object *describe(const Entity *entity, const Record *record)
 {
     json_object *description = json_object_new_object();
     json_put_hub_id(description, "hub_id", record->id);
@@ -20,8 +20,8 @@ json_object *search_describe(const Entity *entity, const Record *record, bool wi
     for (size_t i = 0; i < entity->n_bindings; i++)
         if (!value_is_null(record->links[i].key))
             json_put_value(keys, entity->bindings[i].system->name, TYPE_TEXT, record->links[i].key);
-    json_object *fields = with_fields ? json_put_object(description, "fields") : NULL;
-    for (size_t i = 0; fields && i < entity->n_fields; i++)
+    json_object *fields = json_put_object(description, "fields");
+    for (size_t i = 0; i < entity->n_fields; i++)
         json_put_value(fields, entity->fields[i].name, entity->fields[i].type, record->cells[i].value);
     return description;
 }
@@ -101,8 +101,8 @@ json_object *search_find(Store *store, const Entity *entity, const Setting *term
     json_object *found = json_object_new_array();
     for (size_t i = 0; i < hits->len; i++) {
         Hit hit = g_array_index(hits, Hit, i);
-        json_put_number(json_put(found, NULL, search_describe(entity, hit.record, true)), "score",
-                        weight_to_probability(hit.weight), 6);
+        json_put_number(json_put(found, NULL, describe(entity, hit.record)), "score", weight_to_probability(hit.weight),
+                        6);
     }
     return found;
 }

@@ -11,7 +11,5 @@ enum { SEARCH_USUAL_LIMIT = 10, SEARCH_MAX_LIMIT = 1000 };
 json_object *search_find(Store *store, const Entity *entity, const Setting *terms, size_t n_terms, int64_t limit,
                          GError **error);
 
-/* For duplicates.c. */
+/* False, with an error that says what to add, if the entity has no `similar`. */
 bool search_needs_similar(const Entity *entity, GError **error);
-/* {hub_id, keys}, and `fields` if asked. */
-json_object *search_describe(const Entity *entity, const Record *record, bool with_fields);
