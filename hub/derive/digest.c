@@ -10,7 +10,7 @@ Digest digest_of(Type type, Value value, uint64_t seed)
         value.size -= value.data[value.size - 1] == '.';
     }
     XXH128_canonical_t canonical;
-    XXH128_canonicalFromHash(&canonical, XXH3_128bits_withSeed(value.data, value.size, seed));
+    XXH128_canonicalFromHash(&canonical, XXH3_128bits_withSeed(value.data, value.size, seed * HASH_SPREAD));
     Digest digest;
     memcpy(&digest, &canonical, sizeof digest);
     return digest;

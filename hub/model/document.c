@@ -22,7 +22,7 @@ typedef struct {
 
 static Digest digest_of(char kind, const void *bytes, size_t size)
 {
-    return XXH3_128bits_withSeed(bytes, size, (unsigned char)kind);
+    return XXH3_128bits_withSeed(bytes, size, (unsigned char)kind * HASH_SPREAD);
 }
 
 static Digest digest_string(Walk *walk, Span string)

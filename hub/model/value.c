@@ -50,6 +50,7 @@ int64_t value_to_int(Value value)
 
 uint64_t value_hash(Value value, uint64_t seed)
 {
+    seed *= HASH_SPREAD;
     return value.data ? XXH3_64bits_withSeed(value.data, value.size, seed) : XXH3_64bits_withSeed("", 0, ~seed);
 }
 

@@ -19,6 +19,10 @@
 
 #define VALUE_MAX_BYTES ((size_t)64 << 20)
 
+/* Multiplying by this spreads small numbers over all 64 bits, one to one. XXH3's seeds need that: it xors a short input
+ * with its seed, so "ab" under one seed has the hash of "bb" or the like under the next. */
+#define HASH_SPREAD UINT64_C(0x9e3779b97f4a7c15)
+
 typedef enum {
     TYPE_TEXT,
     TYPE_INTEGER,

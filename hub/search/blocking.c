@@ -122,10 +122,10 @@ static void list_row_pairs(Blocks *blocks, Numbering *numbering, const uint32_t 
         n_common = MIN(n_common, PAIRED_FIELDS);
         uint64_t all = 0;
         for (size_t i = 0; i < n_common; i++) {
-            uint64_t mixed = (common[i] + UINT64_C(1)) * NUMBERING_SPREAD;
+            uint64_t mixed = (common[i] + UINT64_C(1)) * HASH_SPREAD;
             all += mixed;
             for (size_t j = 0; j < i; j++) {
-                uint32_t term = numbering_of(numbering, mixed ^ (common[j] + UINT64_C(1)) * NUMBERING_SPREAD);
+                uint32_t term = numbering_of(numbering, mixed ^ (common[j] + UINT64_C(1)) * HASH_SPREAD);
                 g_array_append_val(items, term);
             }
         }

@@ -23,7 +23,7 @@ static int by_centre_then_weight(const void *a, const void *b)
 
 static uint64_t pair_hash(uint32_t a, uint32_t b)
 {
-    return ((uint64_t)a << 32 | b) * NUMBERING_SPREAD;
+    return ((uint64_t)a << 32 | b) * HASH_SPREAD;
 }
 
 static void bridge(Pairs *pairs, Numbering *places, const Model *model, uint32_t one, uint32_t other)

@@ -4,9 +4,6 @@
 #include <glib.h>
 #include <stdint.h>
 
-/* Multiplying by this spreads small numbers over all 64 bits, one to one. */
-#define NUMBERING_SPREAD UINT64_C(0x9e3779b97f4a7c15)
-
 typedef struct Numbering Numbering;
 
 Numbering *numbering_new(void);

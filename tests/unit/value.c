@@ -272,6 +272,16 @@ static void a_quoted_value_is_safe_and_short(void **state G_GNUC_UNUSED)
     assert_string_equal(value_quote(arena, TYPE_TEXT, VALUE_NULL), "null");
 }
 
+static void short_values_do_not_collide_under_neighbouring_seeds(void **state)
+{
+    (void)state;
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    for (uint64_t seed = 0; seed < 8; seed++)
+        for (int64_t number = 0; number < 2000; number++)
+            assert_true(g_hash_table_add(seen, GSIZE_TO_POINTER(value_hash(value_of_int(arena, number), seed))));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -286,6 +296,7 @@ int main(void)
         cmocka_unit_test(values_are_ordered_by_meaning),
         cmocka_unit_test(equality_loses_no_edit_and_imagines_none),
         cmocka_unit_test(a_composite_key_splits_back),
+        cmocka_unit_test(short_values_do_not_collide_under_neighbouring_seeds),
         cmocka_unit_test(a_quoted_value_is_safe_and_short),
     };
     arena = arena_new();
