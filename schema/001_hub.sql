@@ -27,8 +27,9 @@ CREATE TABLE navette_note (
 
 CREATE TABLE navette_queue (
     queue bigint NOT NULL,
-    hub_id bigint NOT NULL,
-    PRIMARY KEY (queue, hub_id)
+    word bigint NOT NULL,
+    bits bigint NOT NULL,     -- Bit n stands for the hub id 63 * word + n. Never 0.
+    PRIMARY KEY (queue, word)
 ) {compact};
 
 CREATE TABLE navette_match (

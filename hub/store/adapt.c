@@ -217,6 +217,10 @@ static void plan_entity(Plan *plan, const Entity *entity)
             "CREATE INDEX navette_deleted_%" PRId64 " ON %s (deleted_at, hub_id) WHERE deleted_at IS NOT NULL;\n",
             quoted(plan, owner), store_column_type(plan->store, TYPE_INTEGER), owner->id, definitions->str, owner->id,
             quoted(plan, owner));
+    if (definitions && plan->store->database->type->indexes_hold_ids) /* For deleted_test() in keys.c. */
+        g_string_append_printf(
+            plan->script, "CREATE INDEX navette_gone_%" PRId64 " ON %s (hub_id + 0) WHERE deleted_at IS NOT NULL;\n",
+            owner->id, quoted(plan, owner));
     g_string_append(plan->script, indexes->str);
 }
 

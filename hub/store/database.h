@@ -24,7 +24,7 @@ typedef struct {
     size_t most_bytes; /* If not 0, the result may end once this much has been read. */
 } Statement;
 
-/* Rows to insert, to update (by the first column) or to remove (by all of them). */
+/* Rows to insert, to update (by the first column; each exists) or to remove (by all of them). */
 typedef struct {
     const char *table;
     const char *const *columns;
@@ -40,6 +40,7 @@ struct DatabaseType {
     const char *serial, *compact;           /* See hub/store/sql.h. */
     unsigned rough_types;                   /* Bit per Type: no value of these is ever read back from its column. */
     bool in_place;                          /* A row that does not grow is updated where it lies. */
+    bool indexes_hold_ids;                  /* Each index of an entity's table also gives the hub id. */
     bool sends_whole;                       /* A result cannot be cut short, so its statement must bound it. */
 
     const char *census_sql;       /* Whether there is a hub; whether there is something else in its place. */

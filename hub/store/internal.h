@@ -5,6 +5,7 @@
 
 #include "hub/base/error.h"
 #include "hub/store/database.h"
+#include "hub/store/memo.h"
 
 #define OWNER_MISSING (-1) /* The number of what the hub does not have yet. */
 
@@ -47,6 +48,7 @@ struct Store {
     bool trial;          /* One transaction, never committed; a savepoint stands for the last commit. */
     bool adapted;        /* The catalog has changed in the open transaction. */
     GStringChunk *names; /* They last as long as the store. */
+    Memo memo;
 
     /* The catalog, read anew by catalog_load(). */
     Arena *arena;
@@ -105,6 +107,14 @@ Fit state_fit(const Store *store, Type type, Value value);
 void state_write(const Store *store, const Entity *entity, const Record *record, GString *out);
 /* False if it is damaged. The record's values then point into `state`. */
 bool state_read(const Store *store, Records *records, Record *record, Value state);
+
+/* queue.c */
+/* Fills `ids` (int64_t), which is empty, with the first `most` that come after `after`. */
+bool queue_next(Store *store, int64_t queue, int64_t after, size_t most, GArray *ids, GError **error);
+void queue_append_test(GString *sql, int64_t queue, const char *id); /* That the expression `id` is in the queue. */
+
+/* store.c. The memo, fit for work on so many rows. Without the lock it stays empty. */
+Memo *store_memo(Store *store, size_t rows);
 
 /* Parts of store_save(). */
 bool rejects_apply(Store *store, const GArray *rejects, GError **error);

@@ -1,4 +1,5 @@
-/* Records, and their keys, out of the entities' tables. */
+/* Records out of the entities' tables. */
+#include "hub/base/ids.h"
 #include "hub/store/internal.h"
 
 /* Rows of the result become records in place: their bytes are read straight into the records' arena. */
@@ -212,13 +213,16 @@ static char *bounded_by_size(const Loader *loader, const char *source)
                            size->str, size->str, source, BATCH_MAX_BYTES);
 }
 
-static bool load_in_order(Store *store, Records *records, const char *source, GError **error)
+/* `ids` (may be NULL) is the source's {rows}. */
+static bool load_in_order(Store *store, Records *records, const char *source, const Probe *ids, GError **error)
 {
     g_auto(Loader) loader = loader_make(store, records);
     g_autofree char *from =
         store->database->type->sends_whole ? bounded_by_size(&loader, source) : g_strdup_printf("(%s) t", source);
     g_autofree char *sql = g_strdup_printf("SELECT NULL, %s FROM %s", loader.columns, from);
-    if (!store_execute(store, &(Statement){.sql = sql, .most_bytes = BATCH_MAX_BYTES}, &loader.rows, error))
+    Statement statement = {
+        .sql = sql, .rows = ids ? ids->rows : NULL, .types = (Type[]){TYPE_INTEGER}, .most_bytes = BATCH_MAX_BYTES};
+    if (!store_execute(store, &statement, &loader.rows, error))
         return false;
     for (size_t i = 0; i < loader.rows.count; i++)
         if (!take_row(&loader, batch_row(&loader.rows, i) + 1, error))
@@ -230,16 +234,35 @@ bool store_load_after(Store *store, Records *records, int64_t after, size_t most
 {
     g_autofree char *source = g_strdup_printf("SELECT * FROM %s e WHERE hub_id > %" PRId64 " ORDER BY hub_id LIMIT %zu",
                                               store_table(store, records->entity), after, MIN(most, INT32_MAX));
-    return load_in_order(store, records, source, error);
+    return load_in_order(store, records, source, NULL, error);
+}
+
+static bool load_listed(Store *store, Records *records, const GArray *ids, GError **error)
+{
+    const char *table = store_table(store, records->entity);
+    if (are_consecutive(ids_at(ids, 0), ids->len)) {
+        g_autofree char *range =
+            g_strdup_printf("SELECT * FROM %s e WHERE hub_id BETWEEN %" PRId64 " AND %" PRId64 " ORDER BY hub_id",
+                            table, *ids_at(ids, 0), *ids_at(ids, ids->len - 1));
+        return load_in_order(store, records, range, NULL, error);
+    }
+    g_auto(Probe) probe = probe_of_ids(ids_at(ids, 0), ids->len);
+    g_autofree char *list =
+        g_strdup_printf("SELECT * FROM %s e WHERE hub_id IN (SELECT c0 FROM {rows}) ORDER BY hub_id", table);
+    return load_in_order(store, records, list, &probe, error);
 }
 
 bool store_load_queued(Store *store, Records *records, int64_t queue, int64_t after, size_t most, GError **error)
 {
-    g_autofree char *source =
-        g_strdup_printf("SELECT e.* FROM navette_queue q CROSS JOIN %s e WHERE q.queue = %" PRId64
-                        " AND q.hub_id > %" PRId64 " AND e.hub_id = q.hub_id ORDER BY q.hub_id LIMIT %zu",
-                        store_table(store, records->entity), queue, after, MIN(most, INT32_MAX));
-    return load_in_order(store, records, source, error);
+    for (guint before = records->all->len; records->all->len == before;) { /* Some may have been purged. */
+        g_autoptr(GArray) ids = ids_new();
+        if (!queue_next(store, queue, after, most, ids, error) || !load_listed(store, records, ids, error))
+            return false;
+        if (!ids->len)
+            break;
+        after = *ids_at(ids, ids->len - 1);
+    }
+    return true;
 }
 
 bool store_last_id(Store *store, const Entity *entity, int64_t *id, GError **error)
@@ -254,63 +277,6 @@ bool store_has_live(Store *store, const Entity *entity, bool *any, GError **erro
     bool ok = store_number(store, &one, error, "SELECT 1 FROM %s t WHERE deleted_at IS NULL LIMIT 1",
                            store_table(store, entity));
     *any = one;
-    return ok;
-}
-
-bool store_ids_of_keys(Store *store, const Binding *binding, const Value *keys, size_t count, int64_t *ids,
-                       bool *deleted, GError **error)
-{
-    g_auto(Probe) probe = probe_of_keys(keys, count);
-    g_autoptr(Batch) rows = batch_new(3);
-    if (!probe_run(store, &probe, rows, error, "t.hub_id, %s FROM {rows} LEFT JOIN %s t ON t.%s = r.c0",
-                   deleted ? "t.deleted_at" : "NULL", store_table(store, binding->entity),
-                   store_key_column(store, binding)))
-        return false;
-    for (size_t i = 0; i < count; i++) {
-        ids[i] = 0;
-        if (deleted)
-            deleted[i] = false;
-    }
-    for (size_t i = 0; i < rows->count; i++) {
-        const Value *row = batch_row(rows, i);
-        size_t position = probe_position(&probe, row);
-        ids[position] = value_to_int(row[1]);
-        if (deleted)
-            deleted[position] = !value_is_null(row[2]);
-    }
-    return true;
-}
-
-bool store_keys_of_ids(Store *store, const Binding *binding, const int64_t *ids, size_t count, Arena *arena,
-                       Value *keys, GError **error)
-{
-    g_auto(Probe) probe = probe_of_ids(ids, count);
-    g_autoptr(Batch) rows = batch_new(2);
-    if (!probe_run(store, &probe, rows, error, "t.%s FROM {rows} LEFT JOIN %s t ON t.hub_id = r.c0",
-                   store_key_column(store, binding), store_table(store, binding->entity)))
-        return false;
-    for (size_t i = 0; i < count; i++)
-        keys[i] = VALUE_NULL;
-    for (size_t i = 0; i < rows->count; i++) {
-        const Value *row = batch_row(rows, i);
-        keys[probe_position(&probe, row)] = value_copy(arena, store_key_decode(rows->arena, row[1]));
-    }
-    return true;
-}
-
-bool store_keys_after(Store *store, const Binding *binding, Value after, Batch *out, GError **error)
-{
-    const char *column = store_key_column(store, binding);
-    g_autofree char *sql = g_strdup_printf("SELECT %s, hub_id FROM %s t WHERE %s %s ORDER BY %s LIMIT %d", column,
-                                           store_table(store, binding->entity), column,
-                                           after.data ? "> ?" : "IS NOT NULL", column, BATCH_MAX_ROWS);
-    Value bound = store_key_encode(out->arena, after);
-    Statement statement = {
-        .sql = sql, .parameters = &bound, .n_parameters = after.data ? 1 : 0, .types = (Type[]){TYPE_ANY}};
-    size_t first = out->count;
-    bool ok = store_execute(store, &statement, out, error);
-    for (size_t i = first; i < out->count; i++)
-        batch_row(out, i)[0] = store_key_decode(out->arena, batch_row(out, i)[0]);
     return ok;
 }
 

@@ -12,10 +12,7 @@ static void append_idle(Store *store, const Entity *entity, GString *sql)
         if (owner->kind == OWNER_BINDING)
             g_string_append_printf(sql, " AND t.%s IS NULL", catalog_quote(store, owner->sql_name));
         if (owner->kind == OWNER_BINDING || owner->kind == OWNER_FOLLOWER)
-            g_string_append_printf(sql,
-                                   " AND NOT EXISTS (SELECT 1 FROM navette_queue q WHERE q.queue = %" PRId64
-                                   " AND q.hub_id = t.hub_id)",
-                                   id);
+            queue_append_test(g_string_append(sql, " AND NOT "), id, "t.hub_id");
     }
 }
 
@@ -96,6 +93,7 @@ bool store_erase_past(Store *store, const Entity *entity, int64_t id, int64_t th
 bool store_purge(Store *store, const Entity *entity, const int64_t *ids, size_t count, GError **error)
 {
     g_auto(Probe) probe = probe_of_ids(ids, count);
+    memo_clear(&store->memo);
     Bulk bulk = {store_table(store, entity), (const char *[]){"hub_id"}, &probe.type, probe.rows};
     return store_remove(store, &bulk, error) && drop_past(store, entity, ids, count, error);
 }

@@ -215,6 +215,7 @@ bool store_save(Store *store, Records *records, GError **error)
     if ((records->all->len && !write_records(store, records, error)) || !history_add(store, records, error) ||
         !conflicts_add(store, records, error) || !rejects_apply(store, records->rejects, error))
         return false;
+    memo_follow(store_memo(store, records->all->len), records);
     for (size_t i = 0; i < records->all->len; i++) {
         Record *record = records_at(records, i);
         if (record->is_new || record->dirty)

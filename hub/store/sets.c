@@ -1,4 +1,4 @@
-/* Notes, queues and the match index. */
+/* Notes, and the match index. */
 #include "hub/store/internal.h"
 
 static const Type NOTE_TYPES[] = {TYPE_TEXT, TYPE_INTEGER, TYPE_BYTES};
@@ -37,42 +37,6 @@ bool store_notes(Store *store, const char *name, Batch *out, GError **error)
 {
     return run_on_note(store, "SELECT owner, value FROM navette_note WHERE name = ? ORDER BY owner",
                        (Value[]){value_of(name)}, 1, out, error);
-}
-
-bool store_queue_add(Store *store, int64_t queue, const int64_t *ids, size_t count, GError **error)
-{
-    g_auto(Probe) probe = probe_of_ids(ids, count);
-    g_autofree char *sql = g_strdup_printf("INSERT INTO navette_queue (queue, hub_id) SELECT %" PRId64
-                                           ", c0 FROM {rows} WHERE true ON CONFLICT DO NOTHING",
-                                           queue);
-    return store_query_rows(store, sql, INTEGERS, probe.rows, NULL, error);
-}
-
-bool store_queue_remove(Store *store, int64_t queue, const int64_t *ids, size_t count, GError **error)
-{
-    g_auto(Probe) probe = probe_of_ids(ids, count);
-    g_autoptr(Batch) rows = batch_new(2);
-    Value number = value_of_int(rows->arena, queue);
-    for (size_t i = 0; i < probe.rows->count; i++) {
-        Value *row = batch_add(rows);
-        row[0] = number;
-        row[1] = probe.rows->values[i];
-    }
-    return store_remove(store, &(Bulk){"navette_queue", (const char *[]){"queue", "hub_id"}, INTEGERS, rows}, error);
-}
-
-bool store_queues_in_use(Store *store, GArray *queues, GError **error)
-{
-    g_autoptr(Batch) rows = batch_new(1);
-    bool ok = store_run(store, rows, error,
-                        "WITH RECURSIVE used (queue) AS (SELECT min(queue) FROM navette_queue UNION ALL "
-                        "SELECT (SELECT min(queue) FROM navette_queue WHERE queue > used.queue) FROM used "
-                        "WHERE used.queue IS NOT NULL) SELECT queue FROM used WHERE queue IS NOT NULL");
-    for (size_t i = 0; i < rows->count; i++) {
-        int64_t queue = value_to_int(rows->values[i]);
-        g_array_append_val(queues, queue);
-    }
-    return ok;
 }
 
 /* In the order of the index, where hashes are signed. */

@@ -133,8 +133,30 @@ static bool sqlite_insert(Database *base, const char *table, const char *columns
     return sqlite_run(base, &(Statement){.sql = sql, .rows = rows, .types = types}, NULL, error);
 }
 
-static bool run_for_each(Sqlite *self, const char *sql, const Bulk *bulk, GError **error)
+/* As an upsert, it takes half the time of an UPDATE for each row, or of one UPDATE FROM. */
+static bool sqlite_update(Database *base, const Bulk *bulk, GError **error)
 {
+    g_autoptr(GString) columns = g_string_new(bulk->columns[0]);
+    g_autoptr(GString) pairs = g_string_new(NULL);
+    for (size_t i = 1; i < bulk->rows->width; i++) {
+        g_string_append_printf(columns, ", %s", bulk->columns[i]);
+        g_string_append_printf(pairs, "%s%s = excluded.%s", i > 1 ? ", " : "", bulk->columns[i], bulk->columns[i]);
+    }
+    g_autofree char *sql = g_strdup_printf(
+        "INSERT OR ROLLBACK INTO %s (%s) SELECT * FROM {rows} WHERE true ON CONFLICT (%s) DO UPDATE SET %s",
+        bulk->table, columns->str, bulk->columns[0], pairs->str);
+    sqlite3 *handle = ((Sqlite *)base)->handle;
+    sqlite3_set_last_insert_rowid(handle, 0);
+    bool ok = sqlite_run(base, &(Statement){.sql = sql, .rows = bulk->rows, .types = bulk->types}, NULL, error);
+    g_assert(!sqlite3_last_insert_rowid(handle));
+    return ok;
+}
+
+static bool sqlite_remove(Database *base, const Bulk *bulk, GError **error)
+{
+    Sqlite *self = (Sqlite *)base;
+    g_autofree char *pairs = bulk_pairs(bulk, 0, " AND ", "?", 1);
+    g_autofree char *sql = g_strdup_printf("DELETE FROM %s WHERE %s", bulk->table, pairs);
     sqlite3_stmt *prepared = prepare(self, sql, error);
     bool ok = prepared != NULL;
     for (size_t i = 0; ok && i < bulk->rows->count; i++) {
@@ -142,21 +164,6 @@ static bool run_for_each(Sqlite *self, const char *sql, const Bulk *bulk, GError
         ok = finish(self, prepared, status == SQLITE_OK ? sqlite3_step(prepared) : status, error);
     }
     return ok;
-}
-
-static bool sqlite_update(Database *base, const Bulk *bulk, GError **error)
-{
-    g_autofree char *pairs = bulk_pairs(bulk, 1, ", ", "?", 1);
-    g_autofree char *sql =
-        g_strdup_printf("UPDATE OR ROLLBACK %s SET %s WHERE %s = ?1", bulk->table, pairs, bulk->columns[0]);
-    return run_for_each((Sqlite *)base, sql, bulk, error);
-}
-
-static bool sqlite_remove(Database *base, const Bulk *bulk, GError **error)
-{
-    g_autofree char *pairs = bulk_pairs(bulk, 0, " AND ", "?", 1);
-    g_autofree char *sql = g_strdup_printf("DELETE FROM %s WHERE %s", bulk->table, pairs);
-    return run_for_each((Sqlite *)base, sql, bulk, error);
 }
 
 static Fit sqlite_fit(Type type, Value value)
@@ -335,6 +342,7 @@ static const DatabaseType sqlite_type = {
     .compact = "WITHOUT ROWID",
     .rough_types = 1U << TYPE_DECIMAL | 1U << TYPE_FLOAT,
     .in_place = true,
+    .indexes_hold_ids = true,
     .census_sql = "SELECT count(*) FILTER (WHERE name = 'navette_hub'), count(*) FROM sqlite_schema",
     .exists_sql = "SELECT 1 FROM sqlite_schema WHERE type = 'table' AND name = ?",
     .founding_sql = "",

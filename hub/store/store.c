@@ -137,6 +137,7 @@ void store_close(Store *store)
         return;
     if (store->database)
         store->database->type->close(store->database);
+    memo_clear(&store->memo);
     g_string_chunk_free(store->names);
     g_ptr_array_unref(store->owners);
     arena_free(store->arena);
@@ -221,6 +222,7 @@ bool store_commit(Store *store, bool durable, GError **error)
 void store_rollback(Store *store)
 {
     Database *database = store->database;
+    memo_clear(&store->memo);
     if (!database->in_transaction)
         return;
     if (store->trial) {
@@ -232,6 +234,13 @@ void store_rollback(Store *store)
     if (store->adapted)
         catalog_load(store, NULL);
     store->adapted = false;
+}
+
+Memo *store_memo(Store *store, size_t rows)
+{
+    if (store->locked)
+        memo_make_room(&store->memo, store->mapping, rows);
+    return &store->memo;
 }
 
 bool store_scrub(Store *store, GError **error)

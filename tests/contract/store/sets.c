@@ -35,7 +35,7 @@ static void queues_are_sets(void **state)
         ok(hub, store_queue_add(hub->store, binding, (int64_t[]){2}, 1, &hub->error));
         ok(hub, store_queue_remove(hub->store, follower, (int64_t[]){2, 2, 8}, 3, &hub->error));
     }
-    assert_string_equal(hub_select(hub, 1, "SELECT hub_id FROM navette_queue ORDER BY queue, hub_id"), "2|1|3");
+    assert_string_equal(hub_select(hub, 1, "SELECT bits FROM navette_queue ORDER BY queue"), "4|10");
     g_autoptr(GArray) queues = g_array_new(FALSE, FALSE, sizeof(int64_t));
     ok(hub, store_queues_in_use(hub->store, queues, &hub->error));
     assert_int_equal(queues->len, 2);

@@ -1,0 +1,80 @@
+/* Between a system's keys and hub ids. */
+#include "hub/store/internal.h"
+
+/* Where the index of a key holds the id, the row itself need not be read. */
+static char *deleted_test(const Store *store, const Entity *entity)
+{
+    if (!store->database->type->indexes_hold_ids || !store_fits(store))
+        return g_strdup("t.deleted_at");
+    return g_strdup_printf("(SELECT 1 FROM %s d WHERE d.hub_id + 0 = t.hub_id + 0 AND d.deleted_at IS NOT NULL)",
+                           store_table(store, entity));
+}
+
+bool store_ids_of_keys(Store *store, const Binding *binding, const Value *keys, size_t count, int64_t *ids,
+                       bool *deleted, GError **error)
+{
+    Memo *memo = store_memo(store, count);
+    g_autofree Value *unknown = g_new(Value, count);
+    for (size_t i = 0; i < count; i++) {
+        ids[i] = memo_id(memo, binding, keys[i]);
+        unknown[i] = ids[i] ? VALUE_NULL : keys[i];
+        if (deleted)
+            deleted[i] = false;
+    }
+    g_auto(Probe) probe = probe_of_keys(unknown, count);
+    g_autoptr(Batch) rows = batch_new(3);
+    g_autofree char *test = deleted ? deleted_test(store, binding->entity) : g_strdup("NULL");
+    if (!probe_run(store, &probe, rows, error, "t.hub_id, %s FROM {rows} LEFT JOIN %s t ON t.%s = r.c0", test,
+                   store_table(store, binding->entity), store_key_column(store, binding)))
+        return false;
+    for (size_t i = 0; i < rows->count; i++) {
+        const Value *row = batch_row(rows, i);
+        size_t at = probe_position(&probe, row);
+        ids[at] = value_to_int(row[1]);
+        if (deleted && !value_is_null(row[2]))
+            deleted[at] = true;
+        else if (deleted && ids[at])
+            memo_put(memo, binding, ids[at], keys[at]);
+    }
+    return true;
+}
+
+bool store_keys_of_ids(Store *store, const Binding *binding, const int64_t *ids, size_t count, Arena *arena,
+                       Value *keys, GError **error)
+{
+    Memo *memo = store_memo(store, count);
+    g_autofree int64_t *unknown = g_new(int64_t, count);
+    for (size_t i = 0; i < count; i++) {
+        keys[i] = memo_key(memo, binding, ids[i], arena);
+        unknown[i] = value_is_null(keys[i]) ? ids[i] : 0;
+    }
+    g_auto(Probe) probe = probe_of_ids(unknown, count);
+    g_autoptr(Batch) rows = batch_new(3);
+    if (!probe_run(store, &probe, rows, error, "t.%s, t.deleted_at FROM {rows} LEFT JOIN %s t ON t.hub_id = r.c0",
+                   store_key_column(store, binding), store_table(store, binding->entity)))
+        return false;
+    for (size_t i = 0; i < rows->count; i++) {
+        const Value *row = batch_row(rows, i);
+        size_t at = probe_position(&probe, row);
+        keys[at] = value_copy(arena, store_key_decode(rows->arena, row[1]));
+        if (value_is_null(row[2]))
+            memo_put(memo, binding, ids[at], keys[at]);
+    }
+    return true;
+}
+
+bool store_keys_after(Store *store, const Binding *binding, Value after, Batch *out, GError **error)
+{
+    const char *column = store_key_column(store, binding);
+    g_autofree char *sql = g_strdup_printf("SELECT %s, hub_id FROM %s t WHERE %s %s ORDER BY %s LIMIT %d", column,
+                                           store_table(store, binding->entity), column,
+                                           after.data ? "> ?" : "IS NOT NULL", column, BATCH_MAX_ROWS);
+    Value bound = store_key_encode(out->arena, after);
+    Statement statement = {
+        .sql = sql, .parameters = &bound, .n_parameters = after.data ? 1 : 0, .types = (Type[]){TYPE_ANY}};
+    size_t first = out->count;
+    bool ok = store_execute(store, &statement, out, error);
+    for (size_t i = first; i < out->count; i++)
+        batch_row(out, i)[0] = store_key_decode(out->arena, batch_row(out, i)[0]);
+    return ok;
+}
