@@ -28,7 +28,7 @@ typedef struct {
 
 struct Blocks {
     const Corpus *corpus;
-    Lists terms_of_phrase; /* The whole value's term first. */
+    Lists terms_of_phrase; /* The whole value's term first, until they are sifted. */
     Lists pairs_of_row;    /* Terms that stand for two values. */
     Lists rows_of_term;    /* In order. */
     uint32_t n_terms;
@@ -89,15 +89,42 @@ static void insert_by_count(uint32_t *terms, size_t count, uint32_t term, const 
     terms[count] = term;
 }
 
-/* Puts each phrase's rarest terms first, and drops those that no two cells share. */
-static void sort_phrase_terms(Blocks *blocks, const uint32_t *counts)
+/* For each term, a hash of the set of phrases that have it. */
+static uint64_t *hash_owners(const Blocks *blocks, uint32_t n_terms)
 {
+    const Lists *terms = &blocks->terms_of_phrase;
+    const GPtrArray *phrases = blocks->corpus->phrases;
+    uint64_t *owners = g_new0(uint64_t, n_terms + 1);
+    for (size_t i = 0; i < phrases->len; i++)
+        for (uint32_t at = terms->starts[i]; at < terms->starts[i + 1]; at++)
+            owners[terms->items[at]] += ((const Phrase *)phrases->pdata[i])->hash;
+    return owners;
+}
+
+/* The parts of a rare word mostly lead to the very same rows. The one with the lowest number serves for all. */
+static bool has_twin(uint32_t term, const uint32_t *others, size_t count, const uint64_t *owners)
+{
+    for (size_t i = 0; i < count; i++)
+        if (others[i] < term && owners[others[i]] == owners[term])
+            return true;
+    return false;
+}
+
+/* Puts each phrase's rarest terms first, and drops those that are too common, are in one cell only or add nothing. */
+static void sift_phrase_terms(Blocks *blocks, const uint32_t *counts, uint32_t n_terms)
+{
+    g_autofree uint64_t *owners = hash_owners(blocks, n_terms);
     Lists *terms = &blocks->terms_of_phrase;
     uint32_t from = 0, to = 0;
     for (size_t phrase = 0; phrase < blocks->corpus->phrases->len; phrase++) {
-        for (uint32_t start = to; from < terms->starts[phrase + 1]; from++)
-            if (counts[terms->items[from]] > 1)
-                insert_by_count(terms->items + start, to++ - start, terms->items[from], counts);
+        uint32_t shared[PHRASE_MAX_TERMS];
+        size_t n_shared = 0;
+        for (; from < terms->starts[phrase + 1]; from++)
+            if (counts[terms->items[from]] > 1 && counts[terms->items[from]] <= LARGEST_BLOCK)
+                insert_by_count(shared, n_shared++, terms->items[from], counts);
+        for (size_t i = 0; i < n_shared; i++)
+            if (!has_twin(shared[i], shared, n_shared, owners))
+                terms->items[to++] = shared[i];
         terms->starts[phrase + 1] = to;
     }
 }
@@ -138,12 +165,14 @@ static void list_row_pairs(Blocks *blocks, Numbering *numbering, const uint32_t 
     blocks->pairs_of_row.items = (uint32_t *)(void *)g_array_free(items, false);
 }
 
-/* `counts` has room for each term's rows; it is 0 for a term that is not to be listed. */
-static void list_term_rows(Blocks *blocks, const uint32_t *counts)
+static void list_term_rows(Blocks *blocks)
 {
     const Corpus *corpus = blocks->corpus;
     Lists *rows = &blocks->rows_of_term;
     const Lists *terms = &blocks->terms_of_phrase, *pairs = &blocks->pairs_of_row;
+    g_autofree uint32_t *counts = count_terms(blocks, blocks->n_terms);
+    for (uint32_t at = 0; at < pairs->starts[corpus->n_rows]; at++)
+        counts[pairs->items[at]]++;
     /* Each start begins as its list's end, and comes down as the list is filled from the last row. */
     rows->starts = g_new0(uint32_t, blocks->n_terms + 1);
     uint32_t total = 0;
@@ -156,8 +185,7 @@ static void list_term_rows(Blocks *blocks, const uint32_t *counts)
             if (phrase == CORPUS_EMPTY)
                 continue;
             for (uint32_t at = terms->starts[phrase]; at < terms->starts[phrase + 1]; at++)
-                if (counts[terms->items[at]])
-                    rows->items[--rows->starts[terms->items[at]]] = row;
+                rows->items[--rows->starts[terms->items[at]]] = row;
         }
         for (uint32_t at = pairs->starts[row]; at < pairs->starts[row + 1]; at++)
             rows->items[--rows->starts[pairs->items[at]]] = row;
@@ -173,16 +201,9 @@ Blocks *blocking_new(const Corpus *corpus)
     uint32_t n_single = numbering_count(numbering);
     g_autofree uint32_t *counts = count_terms(blocks, n_single);
     list_row_pairs(blocks, numbering, counts);
-    sort_phrase_terms(blocks, counts);
-
+    sift_phrase_terms(blocks, counts, n_single);
     blocks->n_terms = numbering_count(numbering);
-    counts = g_renew(uint32_t, counts, blocks->n_terms + 1);
-    for (uint32_t term = 0; term <= blocks->n_terms; term++)
-        if (term >= n_single || counts[term] > LARGEST_BLOCK || counts[term] < 2)
-            counts[term] = 0;
-    for (uint32_t at = 0; at < blocks->pairs_of_row.starts[blocks->corpus->n_rows]; at++)
-        counts[blocks->pairs_of_row.items[at]]++;
-    list_term_rows(blocks, counts);
+    list_term_rows(blocks);
     return blocks;
 }
 
@@ -315,8 +336,10 @@ static size_t choose(Walk *walk, uint32_t row)
         __builtin_prefetch(corpus_numbers(corpus, walk->met[MIN(i + ROWS_AHEAD, walk->n_met - 1)]));
         uint32_t other = walk->met[i];
         walk->meetings[other].bits = shared_bits(walk, row, other, worths);
-        if (walk->meetings[other].bits >= enough)
+        if (walk->meetings[other].bits >= enough) {
+            __builtin_prefetch(corpus_row(corpus, other));
             walk->met[count++] = other;
+        }
     }
     if (count > MOST_CANDIDATES)
         qsort_r(walk->met, count, sizeof *walk->met, by_bits, walk->meetings);

@@ -252,12 +252,12 @@ static inline bool is_moved(const Phrase *a, const Phrase *b)
            (a->length >= SHORTEST_MOVED_WITH_SLIP && !all_digits(a) && phrases_within(a, b, a->length >= 8 ? 2 : 1));
 }
 
-/* A bit for each alphabet that is near enough to the phrase's for is_moved(). It has no branch to mispredict. */
-static uint32_t near_alphabets(const Phrase *phrase, const uint64_t *alphabets, size_t n_fields)
+/* Those of `fields` whose alphabets are near enough to the phrase's for is_moved(). */
+static uint32_t near_alphabets(const Phrase *phrase, const uint64_t *alphabets, uint32_t fields)
 {
     uint32_t near = 0;
-    for (size_t field = 0; field < n_fields; field++)
-        near |= (uint32_t)alphabets_within(phrase->alphabet, alphabets[field], 2) << field;
+    for (; fields; fields &= fields - 1)
+        near |= alphabets_within(phrase->alphabet, alphabets[__builtin_ctz(fields)], 2) ? fields & -fields : 0;
     return near;
 }
 
@@ -290,7 +290,7 @@ void compare_records(Phrase *const *a, Phrase *const *b, size_t n_fields, Agreem
     }
     for (size_t field = 0; field < n_fields; field++) {
         if (a[field] && unsettled >> field & 1) {
-            uint32_t others = near_alphabets(a[field], alphabets, n_fields) & unsettled & ~(1U << field);
+            uint32_t others = near_alphabets(a[field], alphabets, unsettled & ~(1U << field));
             find_moved(a, b, field, others, agreements, &unsettled);
         }
     }

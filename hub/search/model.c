@@ -51,18 +51,23 @@ static double chance_following(const FieldModel *field, Level level, size_t othe
     return MAX(chance, field->follows[other][level_given(given)][level]);
 }
 
+/* A pair that is being weighed. */
+typedef struct {
+    const Agreement *agreements;
+    uint32_t agreeing, differing;     /* A bit for each field that does. */
+    double alone[SIMILAR_MAX_FIELDS]; /* From chance_alone(). */
+} Evidence;
+
 /* The same, given the agreements that are rarer or firmer, which count in full. */
-static double chance_given_others(const Model *model, size_t field, const Agreement *agreements, const double *alone)
+static double chance_given_others(const FieldModel *own, size_t field, const Evidence *evidence)
 {
-    Level level = agreements[field].level;
-    const FieldModel *own = &model->fields[field];
+    Level level = evidence->agreements[field].level;
+    const double *alone = evidence->alone;
     double chance = alone[field];
-    uint32_t others = level == LEVEL_NUMBER ? UINT32_MAX >> (32 - model->n_fields) : own->leaders;
+    uint32_t others = evidence->agreeing & (level == LEVEL_NUMBER ? UINT32_MAX : own->leaders);
     for (; others; others &= others - 1) {
         size_t other = (size_t)__builtin_ctz(others);
-        Level given = agreements[other].level;
-        if (!level_agrees(given))
-            continue;
+        Level given = evidence->agreements[other].level;
         if (level_agrees(level) && (alone[other] > alone[field] || (other >= field && alone[other] >= alone[field])))
             continue;
         if (level == LEVEL_NUMBER && given == LEVEL_NUMBER)
@@ -74,27 +79,27 @@ static double chance_given_others(const Model *model, size_t field, const Agreem
 }
 
 /* The chance that records of one thing differ in the field, given the earlier fields in which they do. */
-static double chance_of_differing(const FieldModel *own, size_t field, const Agreement *agreements)
+static double chance_of_differing(const FieldModel *own, size_t field, const Evidence *evidence)
 {
-    double chance = own->m[LEVEL_DIFFERENT];
-    for (size_t other = 0; other < field; other++)
-        if (agreements[other].level == LEVEL_DIFFERENT)
-            chance = MAX(chance, own->differs_with[other]);
+    float chance = own->m[LEVEL_DIFFERENT];
+    for (uint32_t earlier = evidence->differing & ((1U << field) - 1); earlier; earlier &= earlier - 1)
+        chance = MAX(chance, own->differs_with[__builtin_ctz(earlier)]);
     return chance;
 }
 
-static double field_ratio(const Model *model, size_t field, const Agreement *agreements, const double *alone)
+static double field_ratio(const FieldModel *own, size_t field, const Evidence *evidence)
 {
-    const FieldModel *own = &model->fields[field];
-    Level level = agreements[field].level;
+    Level level = evidence->agreements[field].level;
+    if (level == LEVEL_MISSING)
+        return 1;
+    /* To be equal is never a reason for doubt, and some likeness is never worse than none. */
+    double least = level == LEVEL_EXACT ? 1 : chance_of_differing(own, field, evidence) / own->u[LEVEL_DIFFERENT];
     if (level == LEVEL_DIFFERENT)
-        return MIN(chance_of_differing(own, field, agreements) / own->u[level], 1);
+        return MIN(least, 1);
     double m = own->m[level];
     if (level == LEVEL_SWAPPED)
         m = sqrt(m * own->m[LEVEL_EXACT]); /* One mishap, which two fields share. */
-    /* To be equal is never a reason for doubt, and some likeness is never worse than none. */
-    double least = level == LEVEL_EXACT ? 1 : chance_of_differing(own, field, agreements) / own->u[LEVEL_DIFFERENT];
-    double ratio = m / chance_given_others(model, field, agreements, alone);
+    double ratio = m / chance_given_others(own, field, evidence);
     return MAX(ratio, least);
 }
 
@@ -117,17 +122,24 @@ static double beyond_embedded(const Model *model, size_t field, Phrase *const *a
 
 double model_weigh(const Model *model, Phrase *const *a, Phrase *const *b, const Agreement *agreements, double *weights)
 {
-    double alone[SIMILAR_MAX_FIELDS], ratios[SIMILAR_MAX_FIELDS], product = 1;
+    Evidence evidence;
+    evidence.agreements = agreements;
+    evidence.agreeing = evidence.differing = 0;
     for (size_t field = 0; field < model->n_fields; field++) {
         Agreement agreement = agreements[field];
-        alone[field] = agreement.level == LEVEL_MISSING
-                           ? 1
-                           : chance_alone(&model->fields[field], agreement.level, a[field], b[agreement.other]);
+        evidence.agreeing |= (uint32_t)level_agrees(agreement.level) << field;
+        evidence.differing |= (uint32_t)(agreement.level == LEVEL_DIFFERENT) << field;
+        evidence.alone[field] =
+            agreement.level >= LEVEL_DIFFERENT
+                ? 1
+                : chance_alone(&model->fields[field], agreement.level, a[field], b[agreement.other]);
     }
+    double ratios[SIMILAR_MAX_FIELDS], product = 1;
     for (size_t field = 0; field < model->n_fields; field++)
-        ratios[field] = agreements[field].level == LEVEL_MISSING ? 1 : field_ratio(model, field, agreements, alone);
+        ratios[field] = field_ratio(&model->fields[field], field, &evidence);
     for (size_t field = 0; field < model->n_fields; field++) {
-        double ratio = beyond_embedded(model, field, a, b, agreements, ratios);
+        double ratio =
+            model->fields[field].embeds ? beyond_embedded(model, field, a, b, agreements, ratios) : ratios[field];
         product *= ratio;
         if (weights)
             weights[field] = log2(ratio);
