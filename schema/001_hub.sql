@@ -118,15 +118,14 @@ CREATE TABLE navette_derived_page (
     PRIMARY KEY (owner, shelf, page)
 );
 
--- The rows that have one value of a key.
+-- Some values of keys, each with the rows that hold it.
 CREATE TABLE navette_unify (
     owner bigint NOT NULL,
-    digest {bytes} NOT NULL,
-    key bigint NOT NULL,
-    crowd bigint,             -- Their number, if it is more than max_rows.
-    members {bytes} NOT NULL,
+    digest {bytes} NOT NULL,  -- Of the first value.
+    crowd bigint,             -- The number of its rows, if that is more than max_rows.
+    holders {bytes} NOT NULL,
     PRIMARY KEY (owner, digest)
-) {compact};
+);
 CREATE INDEX navette_unify_crowd ON navette_unify (owner, crowd) WHERE crowd IS NOT NULL;
 
 -- The events of some whole sessions of one actor.

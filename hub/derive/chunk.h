@@ -7,14 +7,9 @@
 typedef struct {
     int64_t at_us, id;
     int64_t row;   /* The id of its session's row, or 0. */
-    Value carried; /* Packed values. */
+    Value carried; /* Its values, by pack_value(). */
     bool settled;  /* Its session was closed and judged when the chunk was written. */
 } Visit;
-
-/* Values, one after another. */
-void pack_value(GString *out, Value value);
-/* Takes the first from `packed`. The result points into it. */
-Value unpack_value(Value *packed);
 
 /* `layout` stands for the fields that the actor and the carried values come from. */
 void chunk_write(GString *out, uint64_t layout, Value actor, const Visit *visits, size_t count);

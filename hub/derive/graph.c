@@ -14,6 +14,7 @@ Graph graph_make(Job *job)
     Graph graph = {.job = job,
                    .unify = unify,
                    .vertices = g_array_new(FALSE, FALSE, sizeof(Vertex)),
+                   .joints = g_array_new(FALSE, FALSE, sizeof(Joint)),
                    .seeds_end = g_new0(guint, unify->n_sources),
                    .index = g_hash_table_new(NULL, NULL),
                    .links = g_array_new(FALSE, FALSE, sizeof(Shared)),
@@ -33,6 +34,7 @@ void graph_clear(Graph *graph)
     g_clear_pointer(&graph->ends, g_array_unref);
     g_free(graph->seeds_end);
     g_array_unref(graph->vertices);
+    g_array_unref(graph->joints);
     g_array_unref(graph->marks);
     g_byte_array_unref(graph->offers);
 }
@@ -54,9 +56,14 @@ static void *index_key(int64_t member)
 
 static uint32_t add_vertex(const Graph *graph, int64_t member)
 {
-    Vertex vertex = {.member = member, .leader = graph->vertices->len};
-    g_array_append_val(graph->vertices, vertex);
-    return vertex.leader;
+    uint32_t at = graph->vertices->len;
+    g_array_append_vals(graph->vertices, &(Vertex){.member = member}, 1);
+    g_array_append_vals(graph->joints, &(Joint){.leader = at}, 1);
+    if (graph->n_marks)
+        g_array_set_size(graph->marks, (at + 1) * graph->n_marks);
+    if (graph->offers_size)
+        g_byte_array_set_size(graph->offers, (at + 1) * graph->offers_size);
+    return at;
 }
 
 uint32_t graph_seed(Graph *graph, int64_t member)
@@ -97,9 +104,9 @@ uint32_t graph_vertex(Graph *graph, int64_t member)
 
 static uint32_t leader_of(const Graph *graph, uint32_t at)
 {
-    Vertex *vertices = graph_at(graph, 0);
-    while (vertices[at].leader != at)
-        at = vertices[at].leader = vertices[vertices[at].leader].leader;
+    Joint *joints = graph_joint(graph, 0);
+    while (joints[at].leader != at)
+        at = joints[at].leader = joints[joints[at].leader].leader;
     return at;
 }
 
@@ -118,7 +125,7 @@ static bool join(const Graph *graph, uint32_t a, uint32_t b)
     for (size_t i = 0; i < graph->n_marks; i++)
         g_array_index(graph->marks, uint64_t, (first * graph->n_marks) + i) |=
             g_array_index(graph->marks, uint64_t, (second * graph->n_marks) + i);
-    graph_at(graph, second)->leader = first;
+    graph_joint(graph, second)->leader = first;
     return true;
 }
 
@@ -129,7 +136,7 @@ void graph_link(Graph *graph, size_t key, const int64_t *members, size_t count)
         g_array_append_vals(graph->links, &(Shared){members[0], (uint32_t)key, graph->ends->len, (uint32_t)count}, 1);
     for (uint32_t i = 0, first = 0; i < count; i++) {
         uint32_t vertex = graph_vertex(graph, members[i]);
-        graph_at(graph, vertex)->keyed = true;
+        graph_joint(graph, vertex)->keyed = true;
         if (waits)
             g_array_append_val(graph->ends, vertex);
         else if (i)
@@ -168,5 +175,5 @@ void graph_group(Graph *graph)
     g_clear_pointer(&graph->links, g_array_unref);
     g_clear_pointer(&graph->ends, g_array_unref);
     for (uint32_t i = 0; i < graph->vertices->len; i++)
-        graph_at(graph, i)->leader = leader_of(graph, i);
+        graph_joint(graph, i)->leader = leader_of(graph, i);
 }

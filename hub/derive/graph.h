@@ -30,15 +30,20 @@ typedef struct {
 typedef struct {
     int64_t member;
     Belonging was;
-    uint32_t leader;
-    bool keyed; /* It has a value that may join. */
-    bool stale; /* `was` is not what its shelf or its record says. */
+    bool comes_or_goes; /* `was.age` has just been given, or taken. */
+    bool astray;        /* Its record does not refer to `was.person`. */
 } Vertex;
+
+/* What the joins need of a vertex. They reach these at random, so the smaller the better. */
+typedef struct {
+    uint32_t leader : 31;
+    uint32_t keyed : 1; /* It has a value that may join. */
+} Joint;
 
 typedef struct {
     Job *job;
     const Unify *unify;
-    GArray *vertices;
+    GArray *vertices, *joints;
     guint *seeds_end;     /* For each source. The changed rows come first, in order. */
     GHashTable *index;    /* Each other member to its vertex, counted from 1. */
     GArray *links, *ends; /* The joins that wait for graph_group(). */
@@ -57,6 +62,11 @@ static inline Vertex *graph_at(const Graph *graph, size_t index)
     return &g_array_index(graph->vertices, Vertex, index);
 }
 
+static inline Joint *graph_joint(const Graph *graph, size_t index)
+{
+    return &g_array_index(graph->joints, Joint, index);
+}
+
 /* How many of `count` items, which are `stride` bytes apart and start with members in order, make the next batch. It
  * has only one source. */
 size_t graph_batch(const Graph *graph, const void *items, size_t count, size_t stride);
@@ -68,7 +78,7 @@ uint32_t graph_vertex(Graph *graph, int64_t member);
 /* Says that these members, which are in order, share a value of that key. */
 void graph_link(Graph *graph, size_t key, const int64_t *members, size_t count);
 
-/* Leaves in each vertex's `leader` the first vertex of its group. The result depends on the members and their values,
+/* Leaves in each joint's `leader` the first vertex of its group. The result depends on the members and their values,
  * and not on the order in which they were added. */
 void graph_group(Graph *graph);
 

@@ -7,13 +7,39 @@ char *follower_name(int64_t owner, Hearing hearing)
     return g_strdup_printf(FOLLOWER_PREFIX "%" PRId64 " %s", owner, hearing == HEAR_ROWS ? "rows" : "rules");
 }
 
+typedef struct {
+    const Entity *entity;
+    GPtrArray *fields;
+} Needs;
+
+static void add_need(const Entity *entity, const Field *field, void *data)
+{
+    const Needs *needs = data;
+    if (entity == needs->entity && field && !g_ptr_array_find(needs->fields, field, NULL))
+        g_ptr_array_add(needs->fields, (void *)field);
+}
+
+/* The fields of `source` that the job is computed from, or that it computes. */
+static GPtrArray *needs_of(const Job *job, const Entity *source)
+{
+    Needs needs = {source, g_ptr_array_new()};
+    derived_visit(job->entity, add_need, &needs);
+    const Unify *unify = &job->derived->unify;
+    for (size_t i = 0; i < unify->n_sources; i++)
+        add_need(unify->sources[i].entity, unify->sources[i].reference, &needs);
+    return needs.fields;
+}
+
 bool job_follow(Job *job, const Entity *source, Hearing hearing, RecordsEdit take, void *data, GError **error)
 {
     g_autofree char *name = follower_name(job->owner, hearing);
     if (job->anew && !ledger_follow_anew(job->ledger, source, name, error))
         return false;
+    g_autoptr(GPtrArray) needs = needs_of(job, source);
+    const FieldList only = {(const Field **)needs->pdata, needs->len};
     for (;;) {
         g_autoptr(Records) records = records_new(source);
+        records->only = &only;
         if (!ledger_follow(job->ledger, name, records, error))
             return false;
         if (!records->all->len)

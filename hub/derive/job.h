@@ -46,7 +46,8 @@ bool unify_run(Job *job, GError **error);
 typedef enum { HEAR_ROWS, HEAR_RULES, HEARINGS } Hearing;
 char *follower_name(int64_t owner, Hearing hearing);
 
-/* Passes each batch of the records that have changed since the last run to `take`, which does not edit them. */
+/* Passes each batch of the records that have changed since the last run to `take`. They have only the fields that
+ * the job's definition names, and cannot be edited. */
 bool job_follow(Job *job, const Entity *source, Hearing hearing, RecordsEdit take, void *data, GError **error);
 
 GArray *ids_of_records(const Records *records);

@@ -46,16 +46,17 @@ static void inherit(Census *census)
         Retirement former = {graph_at(graph, g_array_index(order, uint32_t, i))->was.person, -1};
         bool taken = false;
         for (; i < order->len; i++) {
-            const Vertex *vertex = graph_at(graph, g_array_index(order, uint32_t, i));
-            if (vertex->was.person != former.person)
+            uint32_t at = g_array_index(order, uint32_t, i);
+            if (graph_at(graph, at)->was.person != former.person)
                 break;
-            if (taken || !vertex->keyed)
+            const Joint *joint = graph_joint(graph, at);
+            if (taken || !joint->keyed)
                 continue;
-            taken = !census->persons[vertex->leader];
+            taken = !census->persons[joint->leader];
             if (taken)
-                census->persons[vertex->leader] = former.person;
+                census->persons[joint->leader] = former.person;
             else if (former.heir < 0)
-                former.heir = vertex->leader;
+                former.heir = joint->leader;
         }
         if (!taken)
             g_array_append_val(census->retired, former);
@@ -115,7 +116,8 @@ static bool write_persons(Census *census, const uint32_t *leaders, size_t count,
     Value *golden = arena_array(rows->arena, Value, (count * width) + 1);
     for (size_t i = 0; i < count; i++) {
         ids[i] = census->persons[leaders[i]];
-        find_newest(census, leaders[i], newest + (i * unify->n_choices));
+        if (unify->n_choices)
+            find_newest(census, leaders[i], newest + (i * unify->n_choices));
     }
     bool ok = store_load_ids(job->store, rows, ids, count, NULL, error);
     for (size_t source = 0; ok && source < unify->n_sources; source++)
@@ -137,7 +139,7 @@ static bool write_all_persons(Census *census, GError **error)
     size_t step = records_batch_size(graph->job->entity), count = 0;
     g_autofree uint32_t *leaders = g_new(uint32_t, step);
     for (uint32_t i = 0; i < graph->vertices->len; i++) {
-        if (graph_at(graph, i)->keyed && graph_at(graph, i)->leader == i)
+        if (graph_joint(graph, i)->keyed && graph_joint(graph, i)->leader == i)
             leaders[count++] = i;
         if (count == step || (count && i + 1 == graph->vertices->len)) {
             if (!write_persons(census, leaders, count, error))
@@ -148,36 +150,31 @@ static bool write_all_persons(Census *census, GError **error)
     return true;
 }
 
-static int64_t person_of(const Census *census, const Vertex *vertex)
-{
-    return vertex->keyed ? census->persons[vertex->leader] : 0;
-}
-
 /* Of `vertices`, which are in order and of one source. The job is not told of these changes of its own. */
-static bool write_references(const Census *census, const Vertex *vertices, size_t count, GError **error)
+static bool write_references(const Graph *graph, const Vertex *vertices, size_t count, GError **error)
 {
-    Job *job = census->graph->job;
-    size_t source = member_source(vertices[0].member);
-    const UnifySource *from = &census->graph->unify->sources[source];
-    g_autoptr(Records) records = records_new(from->entity);
-    int64_t *ids = arena_array(records->arena, int64_t, count);
-    Belonging *belongings = arena_array(records->arena, Belonging, count);
-    Record **found = arena_array(records->arena, Record *, count);
+    Job *job = graph->job;
+    size_t source = member_source(vertices[0].member), moved = 0;
+    g_autoptr(Arena) arena = arena_new();
+    int64_t *ids = arena_array(arena, int64_t, count), *movers = arena_array(arena, int64_t, count);
+    int64_t *persons = arena_array(arena, int64_t, count);
+    Belonging *belongings = arena_array(arena, Belonging, count);
     for (size_t i = 0; i < count; i++) {
         ids[i] = member_id(vertices[i].member);
-        belongings[i] = (Belonging){person_of(census, &vertices[i]), vertices[i].was.age};
+        belongings[i] = vertices[i].was;
+        if (vertices[i].astray) {
+            movers[moved] = ids[i];
+            persons[moved++] = belongings[i].person;
+        }
     }
-    if (!shelf_put(persons_shelf(job, source), ids, count, belongings, NULL, error) ||
-        !store_load_ids(job->store, records, ids, count, found, error))
-        return false;
-    for (size_t i = 0; i < count; i++)
-        if (record_is_live(found[i]))
-            job_set(job, records, found[i], from->reference->index, value_of_id(records->arena, belongings[i].person));
+    const UnifySource *from = &graph->unify->sources[source];
     g_autofree char *name = follower_name(job->owner, HEAR_ROWS);
-    return ledger_save_unheard(job->ledger, records, name, error);
+    return shelf_put(persons_shelf(job, source), ids, count, belongings, NULL, error) &&
+           ledger_refer(job->ledger, name, &(References){from->entity, from->reference, movers, persons, moved},
+                        job->now_us, error);
 }
 
-/* Leaves in the graph only the vertices that it wrote. */
+/* Leaves in the graph only the vertices that it wrote, with their new persons. */
 static bool write_all_references(const Census *census, GError **error)
 {
     const Graph *graph = census->graph;
@@ -185,7 +182,10 @@ static bool write_all_references(const Census *census, GError **error)
     bool sorted = true;
     for (guint i = 0; i < graph->vertices->len; i++) {
         Vertex vertex = *graph_at(graph, i);
-        if (!vertex.stale && vertex.was.person == person_of(census, &vertex))
+        int64_t person = graph_joint(graph, i)->keyed ? census->persons[graph_joint(graph, i)->leader] : 0;
+        vertex.astray |= vertex.was.age && vertex.was.person != person;
+        vertex.was.person = person;
+        if (!vertex.astray && !vertex.comes_or_goes)
             continue;
         sorted &= !kept || graph_at(graph, kept - 1)->member < vertex.member;
         *graph_at(graph, kept++) = vertex;
@@ -195,7 +195,7 @@ static bool write_all_references(const Census *census, GError **error)
         g_array_sort(graph->vertices, ids_compare);
     for (size_t done = 0, count = 0; done < kept; done += count) {
         count = graph_batch(graph, graph_at(graph, done), kept - done, sizeof(Vertex));
-        if (!write_references(census, graph_at(graph, done), count, error))
+        if (!write_references(graph, graph_at(graph, done), count, error))
             return false;
     }
     return true;
@@ -239,8 +239,8 @@ bool persons_settle(Graph *graph, GError **error)
     guint count = graph->vertices->len;
     g_auto(Census) census = {graph, g_new0(int64_t, count), g_new0(uint32_t, count),
                              g_array_new(FALSE, FALSE, sizeof(Retirement))};
-    for (uint32_t i = 0; i < count; i++) {
-        uint32_t leader = graph_at(graph, i)->leader;
+    for (uint32_t i = 0; i < count && graph->unify->n_choices; i++) {
+        uint32_t leader = graph_joint(graph, i)->leader;
         if (leader != i) {
             census.next[i] = census.next[leader];
             census.next[leader] = i;

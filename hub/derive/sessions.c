@@ -1,6 +1,6 @@
 /* Session windows in event time. This half finds what is to be looked at, and sorts it by actor for timeline.c. */
 #include "hub/base/clock.h"
-#include "hub/derive/chunk.h"
+#include "hub/derive/pack.h"
 #include "hub/derive/retain.h"
 #include "hub/derive/shelf.h"
 #include "hub/derive/timeline.h"

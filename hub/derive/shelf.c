@@ -21,6 +21,16 @@ static void pages_clear(Pages *pages)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Pages, pages_clear)
 
+/* The end of the ids that are in the same page as `ids[first]`. */
+static size_t page_end(const Pages *pages, const int64_t *ids, size_t count, size_t first)
+{
+    int64_t limit = (ids[first] / pages->cells + 1) * pages->cells;
+    size_t end = first + 1;
+    for (; end < count && ids[end] < limit; end++)
+        g_assert(ids[end] > ids[end - 1]);
+    return end;
+}
+
 static bool pages_load(Pages *pages, Shelf shelf, const int64_t *ids, size_t count, GError **error)
 {
     pages->cells = MAX(PAGE_BYTES / (int64_t)shelf.width, 1);
@@ -28,11 +38,8 @@ static bool pages_load(Pages *pages, Shelf shelf, const int64_t *ids, size_t cou
     Batch *keys = pages->keys = batch_new(3);
     pages->stored = batch_new(2);
     Value owner = value_of_int(keys->arena, shelf.job->owner), number = value_of_int(keys->arena, shelf.number);
-    for (size_t i = 0; i < count; i++) {
-        g_assert(i == 0 || ids[i] > ids[i - 1]);
-        if (i == 0 || ids[i] / pages->cells != ids[i - 1] / pages->cells)
-            batch_append(keys, (Value[]){owner, number, value_of_int(keys->arena, ids[i] / pages->cells)});
-    }
+    for (size_t i = 0; i < count; i = page_end(pages, ids, count, i))
+        batch_append(keys, (Value[]){owner, number, value_of_int(keys->arena, ids[i] / pages->cells)});
     pages->contents = g_new0(Value, keys->count + 1);
     if (!store_query_rows(shelf.job->store,
                           "SELECT r.n, p.cells FROM {rows} LEFT JOIN navette_derived_page p "
@@ -51,10 +58,11 @@ static bool pages_load(Pages *pages, Shelf shelf, const int64_t *ids, size_t cou
 static void pages_read(const Pages *pages, size_t width, const int64_t *ids, size_t count, char *cells)
 {
     memset(cells, 0, count * width);
-    for (size_t i = 0, page = 0; i < count; i++) {
-        page += i && ids[i] / pages->cells != ids[i - 1] / pages->cells;
-        if (pages->contents[page].data)
-            memcpy(cells + (i * width), pages->contents[page].data + ((size_t)(ids[i] % pages->cells) * width), width);
+    for (size_t first = 0, end = 0, page = 0; first < count; first = end, page++) {
+        end = page_end(pages, ids, count, first);
+        const char *bytes = pages->contents[page].data;
+        for (size_t i = first; bytes && i < end; i++)
+            memcpy(cells + (i * width), bytes + ((size_t)(ids[i] % pages->cells) * width), width);
     }
 }
 
@@ -83,24 +91,31 @@ bool shelf_put(Shelf shelf, const int64_t *ids, size_t count, const void *cells,
         pages_read(&pages, shelf.width, ids, count, former);
     g_autoptr(Batch) removed = batch_new(3);
     g_autoptr(Batch) added = batch_new(4);
+    g_autoptr(Batch) changed = batch_new(4);
     for (size_t page = 0, i = 0; i < count; page++) {
         Value before = pages.contents[page];
         char *bytes =
             before.data ? arena_copy(added->arena, before.data, pages.size) : arena_alloc(added->arena, pages.size + 1);
-        for (int64_t number = ids[i] / pages.cells; i < count && ids[i] / pages.cells == number; i++)
+        for (size_t end = page_end(&pages, ids, count, i); i < end; i++)
             memcpy(bytes + ((size_t)(ids[i] % pages.cells) * shelf.width), (const char *)cells + (i * shelf.width),
                    shelf.width);
         Value after = shelf_is_blank(bytes, pages.size) ? VALUE_NULL : (Value){bytes, pages.size};
         if (value_same_bytes(before, after))
             continue;
         const Value *key = batch_row(pages.keys, page);
-        if (before.data)
-            batch_append(removed, key);
         if (after.data)
-            memcpy(batch_add(added), (Value[]){key[0], key[1], key[2], after}, added->width * sizeof(Value));
+            memcpy(batch_add(before.data ? changed : added), (Value[]){key[0], key[1], key[2], after},
+                   added->width * sizeof(Value));
+        else
+            batch_append(removed, key);
     }
-    return store_delete(shelf.job->store, "navette_derived_page", KEY, TYPES, removed, error) &&
-           store_insert(shelf.job->store, "navette_derived_page", "owner, shelf, page, cells", TYPES, added, error);
+    Store *store = shelf.job->store;
+    return store_delete(store, "navette_derived_page", KEY, TYPES, removed, error) &&
+           store_insert(store, "navette_derived_page", "owner, shelf, page, cells", TYPES, added, error) &&
+           store_query_rows(store,
+                            "INSERT INTO navette_derived_page SELECT c0, c1, c2, c3 FROM {rows} WHERE true "
+                            "ON CONFLICT (owner, shelf, page) DO UPDATE SET cells = excluded.cells",
+                            TYPES, changed, NULL, error);
 }
 
 bool shelf_put_records(Shelf shelf, const Records *records, const void *cells, void *former, GError **error)

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "hub/derive/chunk.h"
+#include "hub/derive/pack.h"
 #include "hub/derive/verdicts.h"
 
 enum { CHUNK_EVENTS = 128 };

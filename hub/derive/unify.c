@@ -1,15 +1,7 @@
-/* ID unification. This half keeps the index of values, and finds the rows that a change may affect: all that can be
- * reached from a changed row through the values that it has or had. Those are then grouped from scratch. */
-#include "hub/derive/graph.h"
-#include "hub/derive/shelf.h"
-#include "hub/derive/spool.h"
+/* ID unification. This part finds the rows that a change may affect: all that can be reached from a changed row
+ * through the values that it has or had. Those are then grouped from scratch. */
+#include "hub/derive/holders.h"
 #include "hub/model/pattern.h"
-
-/* The kinds of an Entry. Its key is a value, its rank that value's key, and its id a member. */
-typedef enum { VALUE_TOUCH, VALUE_JOIN, VALUE_LEAVE } ValueChange;
-
-enum { AT_OWNER, AT_DIGEST, AT_KEY, AT_CROWD, AT_MEMBERS, WIDTH };
-static const Type TYPES[WIDTH] = {TYPE_INTEGER, TYPE_BYTES, TYPE_INTEGER, TYPE_INTEGER, TYPE_BYTES};
 
 typedef struct {
     Graph graph;
@@ -18,7 +10,6 @@ typedef struct {
     GHashTable *visited; /* The values that have been spooled; NULL when all will be. */
     GPtrArray *patterns; /* One for each key, or NULL. */
     size_t source;       /* The one being followed. */
-    guint filled;        /* The vertices whose values have been spooled. */
 } Search;
 
 static void search_clear(Search *search)
@@ -92,7 +83,6 @@ static void spool_value(const Search *search, const Digest *value, size_t key, i
         spool_add(search->spool, &(Entry){*value, (int64_t)key, member, change, 0}, NULL);
 }
 
-/* The graph has room for the vertex's marks and offers. */
 static void fill(const Search *search, uint32_t at, const unsigned char *profile, const unsigned char *former)
 {
     const Graph *graph = &search->graph;
@@ -108,14 +98,6 @@ static void fill(const Search *search, uint32_t at, const unsigned char *profile
     }
     if (graph->offers_size)
         memcpy(graph->offers->data + (at * graph->offers_size), now + graph->unify->n_keys, graph->offers_size);
-}
-
-static void make_room(Search *search)
-{
-    const Graph *graph = &search->graph;
-    search->filled = graph->vertices->len;
-    g_array_set_size(graph->marks, search->filled * graph->n_marks);
-    g_byte_array_set_size(graph->offers, search->filled * graph->offers_size);
 }
 
 static bool take_changes(Records *records, void *data, GError **error)
@@ -139,104 +121,19 @@ static bool take_changes(Records *records, void *data, GError **error)
     for (size_t i = 0; i < count; i++, now += shelf.width, before += shelf.width) {
         const Record *record = records_at(records, i);
         bool live = record_is_live(record);
-        bool stale =
-            live ? !belongings[i].age || value_to_int(record->cells[reference->index].value) != belongings[i].person
-                 : belongings[i].age != 0;
-        if (!stale && !job->anew && memcmp(now, before, shelf.width) == 0 &&
+        bool comes_or_goes = live != (belongings[i].age != 0);
+        bool astray = live && value_to_int(record->cells[reference->index].value) != belongings[i].person;
+        if (!comes_or_goes && !astray && !job->anew && memcmp(now, before, shelf.width) == 0 &&
             shelf_is_blank(now + shelf.width - graph->offers_size, graph->offers_size))
             continue;
         uint32_t at = graph_seed(graph, member_of(search->source, record->id));
         Vertex *vertex = graph_at(graph, at);
-        vertex->stale = stale;
-        vertex->was = belongings[i];
-        if (stale && (!live || !vertex->was.age))
+        *vertex = (Vertex){vertex->member, belongings[i], comes_or_goes, astray};
+        if (comes_or_goes)
             vertex->was.age = live ? ++job->state.tally : 0;
-        make_room(search);
         fill(search, at, now, before);
     }
     return true;
-}
-
-/* The value's members, after its changes. Both are in order. */
-static void apply_changes(Value stored, Run run, GArray *members)
-{
-    size_t count = stored.size / sizeof(int64_t), at = 0;
-    g_array_set_size(members, 0);
-    for (size_t i = 0; i <= run.count; i++) {
-        const Entry *change = i < run.count ? run.entries[i] : NULL;
-        if (change && change->kind == VALUE_TOUCH)
-            continue;
-        for (int64_t member = 0; at < count; at++) {
-            memcpy(&member, stored.data + (at * sizeof member), sizeof member);
-            if (change && member > change->id)
-                break;
-            if (!change || member != change->id)
-                g_array_append_val(members, member);
-        }
-        if (change && change->kind == VALUE_JOIN)
-            g_array_append_val(members, change->id);
-    }
-}
-
-static bool changes_members(Run run)
-{
-    for (size_t i = 0; i < run.count; i++)
-        if (run.entries[i]->kind != VALUE_TOUCH)
-            return true;
-    return false;
-}
-
-/* Sets `stored[i]` to the members of each value, unless it is over-shared and only touched. */
-static bool load_values(const Search *search, const Run *runs, size_t count, Batch *found, Value *stored,
-                        GError **error)
-{
-    const Job *job = search->graph.job;
-    g_autoptr(Batch) sought = batch_new(2);
-    for (size_t i = 0; i < count && !job->anew; i++)
-        batch_append(sought,
-                     (Value[]){digest_value(&runs[i].entries[0]->key), value_of(changes_members(runs[i]) ? "1" : "0")});
-    if (!job_query_rows(job, TYPES + AT_DIGEST, sought, found, error,
-                        "SELECT r.n, CASE WHEN r.c1 = 1 OR crowd IS NULL THEN members END FROM {rows} "
-                        "LEFT JOIN navette_unify ON owner = %" PRId64 " AND digest = r.c0",
-                        job->owner))
-        return false;
-    for (size_t i = 0; i < found->count; i++)
-        stored[value_to_int(batch_row(found, i)[0])] = batch_row(found, i)[1];
-    return true;
-}
-
-static bool take_values(const Run *runs, size_t count, void *data, GError **error)
-{
-    Search *search = data;
-    Graph *graph = &search->graph;
-    g_autoptr(Batch) found = batch_new(2);
-    g_autoptr(Batch) removed = batch_new(2);
-    g_autoptr(Batch) added = batch_new(WIDTH);
-    g_autoptr(GArray) members = ids_new();
-    Value *stored = arena_array(found->arena, Value, count), owner = value_of_int(found->arena, graph->job->owner);
-    if (!load_values(search, runs, count, found, stored, error))
-        return false;
-    for (size_t i = 0; i < count; i++) {
-        const Entry *first = runs[i].entries[0];
-        int64_t most = graph->unify->keys[first->rank].max_rows;
-        apply_changes(stored[i], runs[i], members);
-        bool crowded = members->len > most, was_crowded = (int64_t)(stored[i].size / sizeof(int64_t)) > most;
-        if (!crowded)
-            graph_link(graph, (size_t)first->rank, ids_at(members, 0), members->len);
-        for (guint m = 0; crowded && !was_crowded && m < members->len; m++)
-            graph_vertex(graph, *ids_at(members, m));
-        if (!changes_members(runs[i]))
-            continue;
-        if (stored[i].data)
-            batch_append(removed, (Value[]){owner, digest_value(&first->key)});
-        if (members->len)
-            batch_append(added, (Value[]){owner, digest_value(&first->key), value_of_int(added->arena, first->rank),
-                                          value_of_id(added->arena, crowded ? members->len : 0),
-                                          (Value){members->data, members->len * sizeof(int64_t)}});
-    }
-    Store *store = graph->job->store;
-    return store_delete(store, "navette_unify", (const char *[]){"owner", "digest"}, TYPES, removed, error) &&
-           store_insert(store, "navette_unify", "owner, digest, key, crowd, members", TYPES, added, error);
 }
 
 /* Of rows that have not changed, all of one source. */
@@ -264,15 +161,15 @@ static bool fill_reached(Search *search, const int64_t *members, size_t count, G
 static bool spread(Search *search, GError **error)
 {
     for (;;) {
-        if (!spool_drain(search->spool, BATCH_MAX_ROWS, take_values, search, error))
+        guint filled = search->graph.vertices->len;
+        if (!spool_drain(search->spool, BATCH_MAX_ROWS, holders_apply, &search->graph, error))
             return false;
         g_autoptr(GArray) reached = ids_new();
-        for (guint i = search->filled; i < search->graph.vertices->len; i++)
+        for (guint i = filled; i < search->graph.vertices->len; i++)
             ids_note(reached, graph_at(&search->graph, i)->member);
         if (!reached->len)
             return true;
         ids_sort(reached);
-        make_room(search);
         for (size_t done = 0, count = 0; done < reached->len; done += count) {
             count = graph_batch(&search->graph, ids_at(reached, done), reached->len - done, sizeof(int64_t));
             if (!fill_reached(search, ids_at(reached, done), count, error))

@@ -1,6 +1,7 @@
 #include "hub/derive/verdicts.h"
 
 #include "hub/base/clock.h"
+#include "hub/derive/pack.h"
 #include "hub/store/rules.h"
 
 enum { FEW_EVENTS = 16 };

@@ -224,6 +224,15 @@ static GArray *list_quotes(const Mapping *mapping, const Entity *parent)
     return quotes;
 }
 
+bool family_is_quoted(const Mapping *mapping, const Entity *parent, const Field *field)
+{
+    g_autoptr(GArray) quotes = list_quotes(mapping, parent);
+    for (guint i = 0; i < quotes->len; i++)
+        if (g_array_index(quotes, Quote, i).part->then == field)
+            return true;
+    return false;
+}
+
 GArray *family_quoted(const Ledger *ledger, const Records *records)
 {
     GArray *ids = ids_new();

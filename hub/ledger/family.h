@@ -25,6 +25,8 @@ bool family_save(Ledger *ledger, Records *records, int64_t now_us, GError **erro
  * one that was forgotten lose the reference. */
 bool family_keep_parents(Ledger *ledger, const Entity *entity, const GArray *ids, int64_t now_us, GError **error);
 
+/* Whether the field shows in a child's computed column. */
+bool family_is_quoted(const Mapping *mapping, const Entity *parent, const Field *field);
 /* For the ledger: the records whose change shows in a child's computed column, and the marking of those children. */
 GArray *family_quoted(const Ledger *ledger, const Records *records);
 bool family_mark_stale(Ledger *ledger, const Entity *parent, const GArray *ids, GError **error);

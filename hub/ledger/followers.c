@@ -42,7 +42,7 @@ static bool followers_write(Ledger *ledger, const Entity *entity, GError **error
                           error);
 }
 
-static Follower *find_or_add(Ledger *ledger, const Entity *entity, const char *name, GError **error)
+Follower *followers_find(Ledger *ledger, const Entity *entity, const char *name, GError **error)
 {
     GArray *followers = ledger->books[entity->index].followers;
     for (guint i = 0; i < followers->len; i++)
@@ -56,29 +56,38 @@ static Follower *find_or_add(Ledger *ledger, const Entity *entity, const char *n
     return &g_array_index(followers, Follower, followers->len - 1);
 }
 
-bool followers_notify(Ledger *ledger, const Records *records, GError **error)
+bool followers_tell(Ledger *ledger, const Entity *entity, const int64_t *ids, size_t count, GError **error)
 {
-    const GArray *followers = ledger->books[records->entity->index].followers;
+    const GArray *followers = ledger->books[entity->index].followers;
     for (guint f = 0; f < followers->len; f++) {
         const Follower *follower = &g_array_index(followers, Follower, f);
-        if (follower->deaf)
-            continue;
-        g_autoptr(GArray) ids = ids_new();
-        for (guint i = 0; i < records->all->len; i++) {
-            const Record *record = records_at(records, i);
-            if (record->dirty && record->id <= follower->swept_id && record_has_changed(record, records->entity))
-                g_array_append_val(ids, record->id);
-        }
-        if (!ledger_enqueue(ledger, follower->id, ids, error))
+        g_autoptr(GArray) passed = ids_new();
+        for (size_t i = 0; i < count && !follower->deaf; i++)
+            if (ids[i] <= follower->swept_id)
+                ids_add(passed, ids[i]);
+        if (!ledger_enqueue(ledger, follower->id, passed, error))
             return false;
     }
     return true;
 }
 
+bool followers_notify(Ledger *ledger, const Records *records, GError **error)
+{
+    if (!ledger->books[records->entity->index].followers->len)
+        return true;
+    g_autoptr(GArray) ids = ids_new();
+    for (guint i = 0; i < records->all->len; i++) {
+        const Record *record = records_at(records, i);
+        if (record->dirty && record_has_changed(record, records->entity))
+            ids_add(ids, record->id);
+    }
+    return followers_tell(ledger, records->entity, ids_at(ids, 0), ids->len, error);
+}
+
 bool ledger_follow(Ledger *ledger, const char *name, Records *records, GError **error)
 {
     const Entity *entity = records->entity;
-    Follower *follower = find_or_add(ledger, entity, name, error);
+    Follower *follower = followers_find(ledger, entity, name, error);
     if (!follower ||
         !ledger_next(ledger, follower->id, follower->swept_id, 0, records_batch_size(entity), records, error))
         return false;
@@ -97,7 +106,7 @@ bool ledger_follow(Ledger *ledger, const char *name, Records *records, GError **
 
 static bool empty_queue(Ledger *ledger, const Entity *entity, const char *name, GError **error)
 {
-    Follower *follower = find_or_add(ledger, entity, name, error);
+    Follower *follower = followers_find(ledger, entity, name, error);
     if (!follower)
         return false;
     follower->swept_id = INT64_MAX;
@@ -152,15 +161,4 @@ bool ledger_unfollow(Ledger *ledger, const Entity *entity, const char *name, GEr
         return false;
     g_array_remove_index(followers, place_of(followers, name));
     return followers_write(ledger, entity, error);
-}
-
-bool ledger_save_unheard(Ledger *ledger, Records *records, const char *name, GError **error)
-{
-    Follower *follower = find_or_add(ledger, records->entity, name, error);
-    if (!follower)
-        return false;
-    follower->deaf = true;
-    bool ok = ledger_save(ledger, records, error);
-    follower->deaf = false;
-    return ok;
 }

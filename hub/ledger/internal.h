@@ -42,6 +42,9 @@ bool ledger_next(Ledger *ledger, int64_t queue, int64_t swept_id, int64_t after,
 
 void followers_read(Book *book, Value note);
 void followers_clear(Book *book);
+Follower *followers_find(Ledger *ledger, const Entity *entity, const char *name, GError **error); /* Or adds it. */
+/* That those records have changed; or those among `records` that have. */
+bool followers_tell(Ledger *ledger, const Entity *entity, const int64_t *ids, size_t count, GError **error);
 bool followers_notify(Ledger *ledger, const Records *records, GError **error);
 
 void index_read(Ledger *ledger, const Entity *entity, Value note);

@@ -66,5 +66,5 @@ bool ledger_unfollow(Ledger *ledger, const Entity *entity, const char *name, GEr
 /* Ends the entity's followers whose names start with `prefix` and are not among `names` (char *), so that changes stop
  * being queued for them. */
 bool ledger_keep_followers(Ledger *ledger, const Entity *entity, const char *prefix, GPtrArray *names, GError **error);
-/* As ledger_save(), by the follower `name`, which is not told of these changes. */
-bool ledger_save_unheard(Ledger *ledger, Records *records, const char *name, GError **error);
+/* Changes a derived reference of live records. The follower `name` does it, and is not told. */
+bool ledger_refer(Ledger *ledger, const char *name, const References *references, int64_t now_us, GError **error);

@@ -122,6 +122,9 @@ typedef struct {
     GArray *conflicts; /* Conflict */
     GArray *rejects;   /* Reject, applied in order. One whose reason is REASON_NONE clears it. */
     bool outdated;     /* See ledger_watch(). */
+    /* If set, loads are cheaper: they give only the id, the flags, `deleted_us` and the values of these fields. Such
+     * records cannot be saved. */
+    const FieldList *only;
 } Records;
 
 Records *records_new(const Entity *entity);

@@ -19,20 +19,37 @@ static void loader_clear(Loader *loader)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Loader, loader_clear)
 
+static size_t keys_loaded(const Records *records)
+{
+    return records->only ? 0 : records->entity->n_bindings;
+}
+
+static size_t fields_loaded(const Records *records)
+{
+    return records->only ? records->only->count : records->entity->n_fields;
+}
+
+static size_t field_loaded(const Records *records, size_t n)
+{
+    return records->only ? records->only->fields[n]->index : n;
+}
+
 static Loader loader_make(Store *store, Records *records)
 {
-    const Entity *entity = records->entity;
-    const Layout *layout = layout_of(store, entity);
-    GString *columns = g_string_new("t.hub_id, t.modified_at, t.navette_state, t.deleted_at");
-    for (size_t i = 0; i < entity->n_bindings; i++)
+    const Layout *layout = layout_of(store, records->entity);
+    GString *columns = g_string_new(NULL);
+    g_string_printf(columns, "t.hub_id, %s, t.navette_state, t.deleted_at", records->only ? "NULL" : "t.modified_at");
+    for (size_t i = 0; i < keys_loaded(records); i++)
         g_string_append_printf(columns, ", t.%s", layout->keys[i].column);
-    for (size_t i = 0; i < entity->n_fields; i++) {
-        if (store->database->type->rough_types >> layout->fields[i].stored_type & 1)
+    for (size_t n = 0; n < fields_loaded(records); n++) {
+        const Seat *seat = &layout->fields[field_loaded(records, n)];
+        if (store->database->type->rough_types >> seat->stored_type & 1)
             g_string_append(columns, ", NULL");
         else
-            g_string_append_printf(columns, ", t.%s", layout->fields[i].stored_column);
+            g_string_append_printf(columns, ", t.%s", seat->stored_column);
     }
-    Batch rows = {.width = 1 + COLUMN_FIRST_KEY + entity->n_bindings + entity->n_fields, .arena = records->arena};
+    Batch rows = {.width = 1 + COLUMN_FIRST_KEY + keys_loaded(records) + fields_loaded(records),
+                  .arena = records->arena};
     return (Loader){.store = store, .records = records, .rows = rows, .columns = g_string_free(columns, FALSE)};
 }
 
@@ -81,11 +98,11 @@ static Record *take_row(Loader *loader, const Value *row, GError **error)
     record = records_add(records, id);
     record->modified_us = instant_of(loader, row[COLUMN_MODIFIED]);
     record->deleted_us = record->stored_deleted_us = instant_of(loader, row[COLUMN_DELETED]);
-    const Value *keys = row + COLUMN_FIRST_KEY, *values = keys + entity->n_bindings;
-    for (size_t i = 0; i < entity->n_bindings; i++)
+    const Value *keys = row + COLUMN_FIRST_KEY, *values = keys + keys_loaded(records);
+    for (size_t i = 0; i < keys_loaded(records); i++)
         record->links[i].key = record->links[i].stored_key = store_key_decode(records->arena, keys[i]);
-    for (size_t i = 0; i < entity->n_fields; i++)
-        record->cells[i].value = values[i];
+    for (size_t n = 0; n < fields_loaded(records); n++)
+        record->cells[field_loaded(records, n)].value = values[n];
     if (!state_read(loader->store, records, record, row[COLUMN_STATE])) {
         error_set(error, ERROR_HUB, "%s: the state of %s hub:%" PRId64 " is damaged", loader->store->database->label,
                   entity->name, id);
@@ -98,6 +115,7 @@ static Record *take_row(Loader *loader, const Value *row, GError **error)
             seat_is_retyped(loader->store, &seats[i], &entity->fields[i]))
             convert_field(records, record, &entity->fields[i], seats[i].stored_type);
         record->cells[i].stored = record->cells[i].value;
+        record->cells[i].given |= entity->fields[i].derived && record->cells[i].value.data; /* See store_refer(). */
     }
     return record;
 }
@@ -204,10 +222,11 @@ static char *bounded_by_size(const Loader *loader, const char *source)
     const Entity *entity = loader->records->entity;
     const Seat *seats = layout_of(loader->store, entity)->fields;
     g_autoptr(GString) size = g_string_new("coalesce(octet_length(navette_state), 0)::bigint");
-    for (size_t i = 0; i < entity->n_fields; i++)
-        if (seats[i].stored_type == TYPE_TEXT || seats[i].stored_type == TYPE_JSON ||
-            seats[i].stored_type == TYPE_BYTES)
-            g_string_append_printf(size, " + coalesce(octet_length(%s), 0)", seats[i].stored_column);
+    for (size_t n = 0; n < fields_loaded(loader->records); n++) {
+        const Seat *seat = &seats[field_loaded(loader->records, n)];
+        if (seat->stored_type == TYPE_TEXT || seat->stored_type == TYPE_JSON || seat->stored_type == TYPE_BYTES)
+            g_string_append_printf(size, " + coalesce(octet_length(%s), 0)", seat->stored_column);
+    }
     return g_strdup_printf("(SELECT *, sum((%s)::float8) OVER (ROWS UNBOUNDED PRECEDING) - (%s) AS navette_before "
                            "FROM (%s) s) t WHERE navette_before < %zu",
                            size->str, size->str, source, BATCH_MAX_BYTES);

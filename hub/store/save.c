@@ -210,8 +210,22 @@ static void mark_saved(const Entity *entity, Record *record)
         record->links[i].stored_key = record->links[i].key;
 }
 
+bool store_refer(Store *store, const References *references, GError **error)
+{
+    static const Type types[] = {TYPE_INTEGER, TYPE_REF};
+    g_autoptr(Batch) rows = batch_new(2);
+    for (size_t i = 0; i < references->count; i++) {
+        Value *row = batch_add(rows);
+        row[0] = value_of_int(rows->arena, references->ids[i]);
+        row[1] = value_of_id(rows->arena, references->targets[i]);
+    }
+    const char *const names[] = {"hub_id", store_column(store, references->entity, references->field)};
+    return store_update(store, &(Bulk){store_table(store, references->entity), names, types, rows}, error);
+}
+
 bool store_save(Store *store, Records *records, GError **error)
 {
+    g_assert(!records->only);
     if ((records->all->len && !write_records(store, records, error)) || !history_add(store, records, error) ||
         !conflicts_add(store, records, error) || !rejects_apply(store, records->rejects, error))
         return false;

@@ -194,6 +194,8 @@ static const void *own(const Reader *reader, uint64_t id, OwnerKind kind)
 static void read_run(Reader *reader, Tag tag)
 {
     uint64_t first = get(reader), count = get(reader), a = get(reader), b = get(reader);
+    if (reader->records->only)
+        return;
     const System *system = tag == TAG_CELLS ? store_system_of(reader->store, (int64_t)(a / 2)) : NULL;
     for (uint64_t id = first; id - first < count && id < reader->store->owners->len; id++) {
         const Field *field = own(reader, id, OWNER_FIELD);
@@ -272,6 +274,8 @@ bool state_read(const Store *store, Records *records, Record *record, Value stat
             read_value(&reader, tag);
             break;
         case TAG_LINK:
+            if (records->only)
+                return true; /* Nothing but links follows. */
             read_link(&reader);
             break;
         default:

@@ -83,6 +83,17 @@ bool store_load_queued(Store *store, Records *records, int64_t queue, int64_t af
  * `stored` member up to date. Only the ledger calls it. */
 bool store_save(Store *store, Records *records, GError **error);
 
+/* What one derived reference of some records is to be. */
+typedef struct {
+    const Entity *entity;
+    const Field *field;
+    const int64_t *ids;     /* In order. */
+    const int64_t *targets; /* 0 for null. */
+    size_t count;
+} References;
+/* Writes that column, and nothing else. Only the ledger calls it. */
+bool store_refer(Store *store, const References *references, GError **error);
+
 /* The highest id ever given in an entity, even if that record has been purged. */
 bool store_last_id(Store *store, const Entity *entity, int64_t *id, GError **error);
 bool store_has_live(Store *store, const Entity *entity, bool *any, GError **error);

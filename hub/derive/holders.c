@@ -1,0 +1,243 @@
+/* A row of navette_unify is a page of values, which costs far less than a row for each.
+ *
+ * 1. Values are in the order of their digests, within pages and across them. A page goes by its first.
+ * 2. A crowd has a page to itself, which is read only when the crowd changes.
+ * 3. A value is its digest, then its key, the number of its members, and each one's distance from the one before. */
+#include "hub/derive/holders.h"
+
+#include "hub/derive/pack.h"
+
+enum { PAGE_BYTES = 900, HEAD_MOST_BYTES = 64 };
+enum { AT_OWNER, AT_DIGEST, AT_CROWD, AT_HOLDERS, WIDTH };
+static const Type TYPES[WIDTH] = {TYPE_INTEGER, TYPE_BYTES, TYPE_INTEGER, TYPE_BYTES};
+
+/* The page where a value belongs. `first` is null if there is none; `bytes` also if it is a crowd's, and unread. */
+typedef struct {
+    Value first, bytes;
+} Page;
+
+typedef struct {
+    Graph *graph;
+    Batch *found, *removed, *added;
+    GArray *before, *after; /* One value's members. */
+    GString *written;       /* Values that are in no page yet. */
+    size_t cut;             /* Where those would be split; or 0. */
+} Pass;
+
+static void pass_clear(Pass *pass)
+{
+    batch_free(pass->found);
+    batch_free(pass->removed);
+    batch_free(pass->added);
+    g_array_unref(pass->before);
+    g_array_unref(pass->after);
+    g_string_free(pass->written, TRUE);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Pass, pass_clear)
+
+/* Takes the start of a value from `bytes`, and gives the number of its members. */
+static size_t unpack_head(Value *bytes, size_t *key)
+{
+    *bytes =
+        bytes->size > sizeof(Digest) ? (Value){bytes->data + sizeof(Digest), bytes->size - sizeof(Digest)} : VALUE_NULL;
+    *key = unpack_number(bytes);
+    return unpack_number(bytes);
+}
+
+/* Takes a whole value. `members` may be NULL. */
+static void unpack_holders(Value *bytes, GArray *members)
+{
+    size_t key = 0, count = unpack_head(bytes, &key);
+    for (uint64_t member = 0; count && bytes->data; count--) {
+        member += unpack_number(bytes);
+        if (members)
+            ids_add(members, (int64_t)member);
+    }
+}
+
+/* Makes a page of the first `size` bytes that are written. */
+static void close_page(Pass *pass, size_t size, int64_t crowd)
+{
+    if (!size)
+        return;
+    Arena *arena = pass->added->arena;
+    Value *row = batch_add(pass->added);
+    row[AT_OWNER] = value_of_int(arena, pass->graph->job->owner);
+    row[AT_DIGEST] = value_copy(arena, (Value){pass->written->str, sizeof(Digest)});
+    row[AT_CROWD] = value_of_id(arena, crowd);
+    row[AT_HOLDERS] = value_copy(arena, (Value){pass->written->str, size});
+    g_string_erase(pass->written, 0, (gssize)size);
+    pass->cut = 0;
+}
+
+/* Between two values. A page is split only at twice its size, so that neither half is small. */
+static void split_if_full(Pass *pass)
+{
+    if (pass->cut && pass->written->len >= (size_t)2 * PAGE_BYTES)
+        close_page(pass, pass->cut, 0);
+    if (!pass->cut && pass->written->len >= PAGE_BYTES)
+        pass->cut = pass->written->len;
+}
+
+static void write_value(Pass *pass, const Entry *value, bool crowded)
+{
+    const GArray *members = pass->after;
+    if (crowded)
+        close_page(pass, pass->written->len, 0);
+    split_if_full(pass);
+    g_string_append_len(pass->written, (const char *)&value->key, sizeof value->key);
+    pack_number(pass->written, (uint64_t)value->rank);
+    pack_number(pass->written, members->len);
+    for (guint i = 0; i < members->len; i++)
+        pack_number(pass->written, (uint64_t)(*ids_at(members, i) - (i ? *ids_at(members, i - 1) : 0)));
+    if (crowded)
+        close_page(pass, pass->written->len, members->len);
+}
+
+/* How the first value of `bytes` compares with `digest`. A remnant that is too short to be one comes before. */
+static int compare_first(Value bytes, const Digest *digest)
+{
+    return bytes.size < sizeof *digest ? -1 : memcmp(bytes.data, digest, sizeof *digest);
+}
+
+/* Takes from `bytes` the values that come before `digest` (NULL: all), and writes them if it is asked to. */
+static void pass_over(Pass *pass, Value *bytes, const Digest *digest, bool rewrites)
+{
+    while (bytes->data && bytes->size && (!digest || compare_first(*bytes, digest) < 0)) {
+        const char *start = bytes->data;
+        unpack_holders(bytes, NULL);
+        if (rewrites && bytes->data) {
+            split_if_full(pass);
+            g_string_append_len(pass->written, start, bytes->data - start);
+        }
+    }
+}
+
+/* Both lists are in order. */
+static void apply_changes(const GArray *before, Run run, GArray *after)
+{
+    int64_t *members = ids_at(g_array_set_size(after, before->len + run.count), 0);
+    guint at = 0, count = 0;
+    for (size_t i = 0; i < run.count; i++) {
+        const Entry *change = run.entries[i];
+        if (change->kind == VALUE_TOUCH)
+            continue;
+        for (; at < before->len && *ids_at(before, at) <= change->id; at++)
+            if (*ids_at(before, at) != change->id)
+                members[count++] = *ids_at(before, at);
+        if (change->kind == VALUE_JOIN)
+            members[count++] = change->id;
+    }
+    while (at < before->len)
+        members[count++] = *ids_at(before, at++);
+    after->len = count;
+}
+
+static bool changes_members(const Run *runs, size_t count)
+{
+    for (const Run *run = runs; run < runs + count; run++)
+        for (size_t i = 0; i < run->count; i++)
+            if (run->entries[i]->kind != VALUE_TOUCH)
+                return true;
+    return false;
+}
+
+/* Gives whether it is a crowd. The members of one that has just formed are to be grouped without it. */
+static bool link_value(const Pass *pass, size_t key)
+{
+    int64_t most = pass->graph->unify->keys[key].max_rows;
+    const GArray *members = pass->after;
+    if (members->len <= most) {
+        graph_link(pass->graph, key, ids_at(members, 0), members->len);
+        return false;
+    }
+    for (guint i = 0; pass->before->len <= most && i < members->len; i++)
+        graph_vertex(pass->graph, *ids_at(members, i));
+    return true;
+}
+
+/* Of runs that belong in one page. */
+static bool apply_to_page(Pass *pass, Page page, const Run *runs, size_t count, GError **error)
+{
+    bool rewrites = changes_members(runs, count);
+    Value bytes = page.bytes;
+    for (const Run *run = runs; run < runs + count; run++) {
+        const Entry *value = run->entries[0];
+        pass_over(pass, &bytes, &value->key, rewrites);
+        pass->before->len = 0;
+        if (bytes.data && compare_first(bytes, &value->key) == 0)
+            unpack_holders(&bytes, pass->before);
+        apply_changes(pass->before, *run, pass->after);
+        bool crowded = link_value(pass, (size_t)value->rank);
+        if (rewrites && pass->after->len)
+            write_value(pass, value, crowded);
+    }
+    if (rewrites) {
+        pass_over(pass, &bytes, NULL, true);
+        close_page(pass, pass->written->len, 0);
+    }
+    if (rewrites && page.bytes.data)
+        batch_append(pass->removed, (Value[]){value_of_int(pass->removed->arena, pass->graph->job->owner), page.first});
+    return bytes.data || !page.bytes.data || job_damaged(pass->graph->job, error);
+}
+
+static bool find_pages(const Pass *pass, const Run *runs, size_t count, Page *pages, GError **error)
+{
+    const Job *job = pass->graph->job;
+    g_autoptr(Batch) sought = batch_new(2);
+    for (size_t i = 0; i < count && !job->anew; i++)
+        batch_append(sought, (Value[]){digest_value(&runs[i].entries[0]->key),
+                                       value_of(changes_members(runs + i, 1) ? "1" : "0")});
+    if (!job_query_rows(job, TYPES + AT_DIGEST, sought, pass->found, error,
+                        "SELECT r.n, digest, CASE WHEN crowd IS NULL OR (r.c1 = 1 AND digest = r.c0) THEN holders END "
+                        "FROM {rows} LEFT JOIN navette_unify ON owner = %" PRId64
+                        " AND digest = (SELECT digest FROM navette_unify WHERE owner = %" PRId64
+                        " AND digest <= r.c0 ORDER BY digest DESC LIMIT 1)",
+                        job->owner, job->owner))
+        return false;
+    for (size_t i = 0; i < pass->found->count; i++) {
+        const Value *row = batch_row(pass->found, i);
+        pages[value_to_int(row[0])] = (Page){row[1], row[2]};
+    }
+    return true;
+}
+
+bool holders_apply(const Run *runs, size_t count, void *graph, GError **error)
+{
+    g_auto(Pass) pass = {.graph = graph,
+                         .found = batch_new(3),
+                         .removed = batch_new(2),
+                         .added = batch_new(WIDTH),
+                         .before = ids_new(),
+                         .after = ids_new(),
+                         .written = g_string_new(NULL)};
+    Page *pages = arena_array(pass.found->arena, Page, count);
+    if (!find_pages(&pass, runs, count, pages, error))
+        return false;
+    for (size_t first = 0, end = 1; first < count; first = end++) {
+        while (end < count && value_same_bytes(pages[end].first, pages[first].first))
+            end++;
+        if (!apply_to_page(&pass, pages[first], runs + first, end - first, error))
+            return false;
+    }
+    Store *store = pass.graph->job->store;
+    return store_delete(store, "navette_unify", (const char *[]){"owner", "digest"}, TYPES, pass.removed, error) &&
+           store_insert(store, "navette_unify", "owner, digest, crowd, holders", TYPES, pass.added, error);
+}
+
+bool holders_crowds(const Job *job, size_t most, GArray *crowds, GError **error)
+{
+    g_autoptr(Batch) heads = batch_new(1);
+    if (!job_query(job, heads, error,
+                   "SELECT substr(holders, 1, %d) FROM navette_unify WHERE owner = %" PRId64
+                   " AND crowd IS NOT NULL ORDER BY crowd DESC LIMIT %zu",
+                   HEAD_MOST_BYTES, job->owner, most))
+        return false;
+    for (Value *head = heads->values; head < heads->values + heads->count; head++) {
+        Crowd crowd = {0};
+        crowd.rows = (int64_t)unpack_head(head, &crowd.key);
+        crowd.first_member = (int64_t)unpack_number(head);
+        g_array_append_val(crowds, crowd);
+    }
+    return true;
+}
