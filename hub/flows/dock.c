@@ -2,6 +2,7 @@
 #include "hub/flows/dock.h"
 
 #include "hub/base/clock.h"
+#include "hub/flows/references.h"
 
 /* How long a running hub trusts what it knows of the tables. */
 #define DESCRIPTION_LIFE_US (10 * US_PER_SECOND)
@@ -98,6 +99,26 @@ static bool describe_ahead(const Site *site, GError **error)
            connector->type->describe_ahead(connector, (const char *const *)tables->pdata, error);
 }
 
+/* A child that this cycle leaves out gets a port too, by which a delete sees its rows. Its faults are not this cycle's.
+ */
+static bool open_absent_children(Site *site, GError **error)
+{
+    Port **ports = site->dock->ports;
+    for (guint i = 0; i < site->flows->len; i++) {
+        g_autoptr(GPtrArray) children = flow_absent_children(site_flow_at(site, i));
+        for (guint k = 0; k < children->len; k++) {
+            Flow *child = children->pdata[k];
+            Port **port = &ports[child->entity->index];
+            GError *fault = NULL;
+            if (!*port && !child->error)
+                *port = port_open(site->cycle->mapping, child->binding, site->dock->connector, &fault);
+            if (fault && !set_aside(child, fault, error))
+                return false;
+        }
+    }
+    return true;
+}
+
 static bool open_ports(Site *site, GError **error)
 {
     const Mapping *mapping = site->cycle->mapping;
@@ -114,7 +135,7 @@ static bool open_ports(Site *site, GError **error)
         if (fault && !set_aside(flow, fault, error))
             return false;
     }
-    return meet_ports(site, error);
+    return (!site->dock->connector->type->savepoint || open_absent_children(site, error)) && meet_ports(site, error);
 }
 
 /* An engine whose tables can only be read may be unable to keep receipts too. */

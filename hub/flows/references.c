@@ -128,3 +128,17 @@ bool references_keep_parents(const Flow *flow, GArray **deleted, GError **error)
     }
     return true;
 }
+
+GPtrArray *flow_absent_children(const Flow *flow)
+{
+    GPtrArray *absent = g_ptr_array_new();
+    g_autoptr(GArray) referrers = family_referrers(flow->cycle->mapping, flow->entity);
+    for (guint i = 0; i < referrers->len; i++) {
+        Referrer referrer = g_array_index(referrers, Referrer, i);
+        Flow *child = site_flow(flow->site, referrer.entity);
+        if (child && reference_parent(child, referrer.field) &&
+            (!flow->cycle->selected[child->entity->index] || child->error))
+            g_ptr_array_add(absent, child);
+    }
+    return absent;
+}

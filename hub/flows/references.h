@@ -50,3 +50,7 @@ static inline bool reference_loops(const Entity *entity, const Field *field)
 
 /* Appends the live records of `child` whose `field` is one of `parents`. Both are lists of int64_t. */
 bool references_to(const Flow *child, const Field *field, const GArray *parents, GArray *children, GError **error);
+
+/* The flows (Flow *), in the same system, that refer to this one's rows and do not run: they are left out of the cycle,
+ * or their tables do not fit. */
+GPtrArray *flow_absent_children(const Flow *flow);

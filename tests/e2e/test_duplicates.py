@@ -48,6 +48,38 @@ def test_merging_two_rows_of_one_system_moves_their_children(world, shop):
     assert shop.agreed() == [[("c0", "c0@example.com", "Paris")], [("c0", "c0-0"), ("c0", "c1-0")]]
 
 
+@pytest.mark.parametrize("cascade", [False, True])
+def test_a_cycle_without_the_children_leaves_the_merged_row_for_later(world, engines, cascade):
+    shop = Shop(world, engines, unique_email=True, cascade=cascade)
+    for binding in shop.customer["systems"].values():
+        binding["on_delete"] = "cascade" if cascade else "delete"
+    shop.fill(2, orders_each=1)
+    shop.crm.sql("UPDATE customers SET email = NULL WHERE name = 'c0'")
+    shop.crm.insert("customers", name="childless")
+    world.sync()
+    for other in ("crm:2", "crm:3"):
+        world.run("merge", "customer", "crm:1", other, "--yes")
+    world.sync("--only", "customer")
+    assert shop.agreed()[1] == [("c0", "c0-0"), ("c1", "c1-0")] and shop.names() == ["c0", "c1"]
+    world.sync()
+    assert shop.agreed() == [[("c0", "c1@example.com", "Paris")], [("c0", "c0-0"), ("c0", "c1-0")]]
+
+
+def test_a_merged_row_stays_while_its_children_cannot_be_read(world, engines):
+    shop = Shop(world, engines, cascade=True)
+    shop.customer["systems"]["erp"]["on_delete"] = "cascade"
+    shop.fill(2, orders_each=1)
+    world.sync()
+    world.run("merge", "customer", "crm:1", "crm:2", "--yes")
+    shop.erp.sql("ALTER TABLE commandes RENAME COLUMN libelle TO away")
+    world.sync("--only", "customer")
+    world.sync(exit=3)
+    assert shop.erp.count("commandes") == 2
+    shop.erp.sql("ALTER TABLE commandes RENAME COLUMN away TO libelle")
+    world.sync()
+    assert shop.agreed()[1] == [("c0", "c0-0"), ("c0", "c1-0")]
+
+
 def test_split_undoes_a_wrong_match(world, shop):
     shop.customer["match"] = ["email"]
     shop.crm.insert("customers", name="Ada", email="info@example.com")

@@ -28,6 +28,14 @@ static void note_holder(Writing *writing, int64_t id, int64_t holder)
         writing->n_chained += g_hash_table_contains(writing->holders, ID_KEY(holder));
 }
 
+/* A delete that a child holds up, or a write that wants a value of a row whose delete may be held up. */
+static bool awaits_children(const Write *write, bool holder_is_deleted)
+{
+    return write->fault.reason == REASON_DUPLICATE
+               ? holder_is_deleted
+               : write->fault.reason == REASON_WAITING && write->operation == OPERATION_DELETE;
+}
+
 static bool reject_refused(Shipment *shipment, GError **error)
 {
     Flow *flow = shipment->flow;
@@ -60,6 +68,10 @@ static bool reject_refused(Shipment *shipment, GError **error)
         if (ids[i] && write->operation == OPERATION_UPDATE)
             note_holder(flow->writing, record->id, ids[i]);
         flow->writing->is_stuck |= write->fault.reason == REASON_WAITING;
+        if (flow->writing->lacks_children && awaits_children(write, deleted[i])) {
+            ids_add(flow->writing->again, record->id);
+            continue;
+        }
         shipment_reject(shipment, record,
                         value_is_null(holders[i]) ? write->fault
                                                   : name_holder(shipment, record, write, ids[i] && !deleted[i]));

@@ -30,6 +30,11 @@ static void start_writing(Flow *flow)
                                .holders = g_hash_table_new(NULL, NULL),
                                .in_the_way = g_hash_table_new(NULL, NULL),
                                .tied = g_hash_table_new(NULL, NULL)};
+    g_autoptr(GPtrArray) absent = flow_absent_children(flow);
+    flow->writing->lacks_children = absent->len > 0;
+    for (guint i = 0; i < absent->len; i++)
+        flow->writing->is_blind |= !flow->site->dock->ports[((Flow *)absent->pdata[i])->entity->index] ||
+                                   !flow->site->connector->type->savepoint;
 }
 
 static void end_writing(Flow *flow)

@@ -138,6 +138,8 @@ static void plan_record(Plan *plan, Record *record)
             close_account(plan, record);
     } else if (duty == DUTY_INSERT) {
         g_ptr_array_add(plan->newcomers, record);
+    } else if (duty == DUTY_DELETE && writing->is_blind && record->flags & RECORD_ABSORBED) {
+        return; /* The children that `merge` moved may still be under this row. */
     } else if (duty == DUTY_DELETE && !writing->deletes_now) {
         /* Once only: a trigger may put the reference back. */
         if (is_locked && writing->patience == PATIENCE_PATCH && g_hash_table_add(writing->untied, ID_KEY(record->id)))

@@ -16,6 +16,8 @@ typedef struct Writing {
     bool deletes_now;     /* Otherwise deletes are only listed in `doomed`. */
     bool knows_newcomers; /* See import_newcomers(). */
     bool is_stuck;        /* Some row waits for a parent or a child, and less patience may free it. */
+    bool lacks_children;  /* See flow_absent_children(). A delete that their rows hold up waits for a fuller cycle. */
+    bool is_blind;        /* A delete cannot see the rows of one of those. */
     GArray *again;        /* Ids to try in the next round. */
     GArray *doomed;
     GHashTable *rejected;       /* Ids that are export rejects in this cycle. */
