@@ -202,7 +202,9 @@ int main(int argc G_GNUC_UNUSED, char **argv)
     mallopt(M_MMAP_THRESHOLD, LARGEST_FROM_HEAP);
     mallopt(M_TRIM_THRESHOLD, MOST_KEPT_FREE);
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); /* Its statistics take a lock at each allocation. */
-    sqlite3_config(SQLITE_CONFIG_STMTJRNL_SPILL, LARGEST_FROM_HEAP); /* No temporary file to undo one batch. */
+    /* No temporary file to undo one batch. Past a threshold of 128 kB or more, SQLite would fail with "disk is full".
+     */
+    sqlite3_config(SQLITE_CONFIG_STMTJRNL_SPILL, -1);
 
     g_auto(GStrv) words = g_strdupv(argv);
     g_autoptr(GError) error = NULL;

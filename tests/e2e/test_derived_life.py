@@ -64,6 +64,16 @@ def test_a_dry_run_lists_the_sends_and_makes_none(plain, small):
     assert plain.sync("--only", "welcome")["exported"] == 3
 
 
+def test_a_dry_run_may_touch_megabytes_of_the_hub(plain):
+    site = plain.system("site", "sqlite")
+    site.create("visit", "id {key}, cookie TEXT, page TEXT", stamp="at")
+    site.load("visit", ["cookie", "page"], [(f"c{n // 2}", "x" * 3000) for n in range(4000)])
+    plain.entity("visit", {"cookie": "text", "page": "text"}, {"site": {"changed": "at", "direction": "import"}})
+    plain.sync()
+    plain.config["entities"]["person"] = {"unify": {"keys": {"cookie": {}}, "from": {"visit": {"cookie": "cookie"}}}}
+    assert plain.sync("--dry-run")["imported"] == 4000 + 2000
+
+
 def test_an_outage_closes_no_session(plain):
     activity = Activity(plain, ("sqlite", "sqlite"), "2s")
     activity.site.sql(
