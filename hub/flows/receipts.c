@@ -73,13 +73,13 @@ bool receipts_recover(Site *site, GError **error)
     for (guint i = 0; i < site->flows->len; i++) {
         Flow *flow = site_flow_at(site, i);
         Progress *progress = flow->progress;
+        bool happened = receipts[i].written == progress->counter + 1;
+        if (!happened && !pending_drop(flow, error)) /* Even if its table is at fault, as children use its links. */
+            return false;
         if (!flow->port)
             continue;
-        if (progress->pending_parts) {
-            bool happened = receipts[i].written == progress->counter + 1;
-            if (!(happened ? pending_settle(flow, error) : pending_drop(flow, error)))
-                return false;
-        }
+        if (progress->pending_parts && !pending_settle(flow, error))
+            return false;
         progress->owes_receipt |= !receipts[i].counter;
         progress->counter = receipts[i].counter; /* An import's may be ahead of a hub that did not commit it. */
     }

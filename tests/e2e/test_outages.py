@@ -105,3 +105,39 @@ def test_a_bulk_load_that_fails_at_its_end_leaves_nothing_half_done(plain):
     plain.sync("--bulk")
     assert len(shop.agreed()[0]) == 101
     plain.assert_quiet()
+
+
+@pytest.mark.parametrize("trouble", ["kill", "deadlock"])
+def test_batches_that_share_a_transaction_are_undone_together(plain, trouble):
+    """The second and third batch share one. The third fails, once the hub has noted the keys of the second."""
+    shop = Shop(plain, ("sqlite", "postgres"))
+    act = "PERFORM pg_advisory_xact_lock(1)" if trouble == "kill" else "RAISE deadlock_detected"
+    shop.erp.sql(
+        "CREATE SEQUENCE tries; CREATE FUNCTION trouble() RETURNS trigger LANGUAGE plpgsql AS "
+        f"$$ BEGIN IF nextval('tries') = 1 THEN {act}; END IF; RETURN NEW; END $$; "
+        "CREATE TRIGGER trouble BEFORE INSERT ON tiers FOR EACH ROW WHEN (NEW.nom = 'c19000') "
+        "EXECUTE FUNCTION trouble(); SELECT pg_advisory_lock(1)"
+    )
+    shop.fill(MANY)
+    cycle = plain.start("sync")
+    if trouble == "kill":
+        wait_for(lambda: shop.erp.one("SELECT count(*) FROM pg_locks WHERE NOT granted"))
+        wait_for(lambda: plain.run("show", "customer", "crm:10000", "--json").stdout.count('"key":null') == 0)
+        cycle.kill()
+    assert cycle.wait(60) == (-9 if trouble == "kill" else 0)
+    assert shop.erp.count("tiers") == (MANY if trouble == "deadlock" else 8192)
+    shop.erp.sql("SELECT pg_advisory_unlock(1)")
+    plain.sync()
+    assert len(shop.agreed()[0]) == MANY
+    plain.assert_quiet()
+
+
+@pytest.mark.parametrize("options", [(), ("--bulk",)])
+def test_a_generated_column_comes_back_from_batches_that_share_a_transaction(plain, options):
+    shop = Shop(plain, ("sqlite", "postgres"))
+    shop.erp.sql("ALTER TABLE tiers DROP ville, ADD ville text GENERATED ALWAYS AS ('in ' || nom) STORED")
+    shop.fill(MANY)
+    shop.crm.sql("UPDATE customers SET city = NULL")
+    assert plain.sync(*options)["exported"] == 2 * MANY
+    assert shop.crm.one("SELECT count(*) FROM customers WHERE city = 'in ' || name") == shop.erp.count("tiers") == MANY
+    plain.assert_quiet()

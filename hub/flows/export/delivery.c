@@ -1,12 +1,14 @@
 /* The order of commits. For each batch, in one transaction of the system: lock, merge, write, advance the receipt.
  * Then the outcomes go to the hub's disk as pending, the system commits, and the hub settles.
  *
- * While the system writes one batch of inserts, the hub settles the one before and plans the one after. */
+ * While the system writes one batch of inserts, the hub settles the one before and plans the one after. Several
+ * such batches may share a transaction: see haul.h. */
 #include "hub/flows/export/delivery.h"
 
 #include "hub/base/ids.h"
 #include "hub/flows/echoes.h"
 #include "hub/flows/export/doubts.h"
+#include "hub/flows/export/haul.h"
 #include "hub/flows/export/pending.h"
 #include "hub/flows/feed.h"
 #include "hub/flows/import/import.h"
@@ -14,7 +16,7 @@
 #include "hub/flows/reuse.h"
 #include "hub/model/key.h"
 
-enum { LONG_WRITE = 256 };
+enum { LONG_WRITE = 256, LONGEST_HAUL = 8 };
 
 typedef struct {
     Flow *flow;
@@ -25,6 +27,10 @@ typedef struct {
     bool is_bulk;   /* All batches go in one transaction. */
     Shipment *done; /* Committed in the system, and not settled. */
     Shipment *now, *next;
+    Haul haul;       /* The batches before `now` in its transaction. */
+    int most_hauled; /* It grows with each commit. */
+    bool is_wary;    /* A haul was undone, so there is no other. */
+    bool is_covered; /* The open transaction has advanced the receipt. */
     int64_t counter; /* What the receipt holds. */
     GError *error;   /* Of the write. */
 } Delivery;
@@ -70,7 +76,7 @@ static bool settle_done(Delivery *delivery, GError **error)
     g_autoptr(Shipment) shipment = g_steal_pointer(&delivery->done);
     Flow *flow = delivery->flow;
     if (!shipment)
-        return true;
+        return haul_settle(&delivery->haul, error);
     return shipment_settle(shipment, error) && (!flow->progress->pending_parts || pending_close(flow, error));
 }
 
@@ -112,8 +118,8 @@ static void *write_batch(void *data)
     Delivery *delivery = data;
     Shipment *shipment = delivery->now;
     if (port_write(delivery->flow->port, shipment->writes, shipment->n_writes, shipment->arena, &delivery->error) &&
-        has_transactions(delivery) && !delivery->is_bulk && any_done(shipment))
-        receipt_cover_write(delivery->flow, delivery->counter, &delivery->error);
+        has_transactions(delivery) && !delivery->is_covered && any_done(shipment))
+        delivery->is_covered = receipt_cover_write(delivery->flow, delivery->counter, &delivery->error);
     return NULL;
 }
 
@@ -144,14 +150,28 @@ static bool send_writes(Delivery *delivery, GError **error)
         return false;
     site_send(delivery->site, is_real(delivery) ? write_batch : pretend, delivery, shipment->n_writes >= LONG_WRITE);
     /* What the hub does meanwhile goes to disk meanwhile too, so the system does not wait for it at its commit. */
-    bool had_done = delivery->done && delivery->done->n_done >= LONG_WRITE;
+    const Shipment *before = delivery->done ? delivery->done : delivery->haul.last;
+    bool had_done = before && before->n_writes >= LONG_WRITE;
     bool ok = run_ahead(delivery, error) && (!had_done || cycle_commit(cycle, true, error));
     site_wait(delivery->site);
     if (delivery->error) {
         g_propagate_error(ok ? error : NULL, g_steal_pointer(&delivery->error));
         return false;
     }
-    return ok && shipment_collect(shipment, error);
+    return ok;
+}
+
+static void roll_back(Delivery *delivery)
+{
+    site_rollback(delivery->site);
+    delivery->is_covered = false;
+}
+
+/* The hub's own failure matters more than the system's. */
+static void replace_error(GError **error, GError *worse)
+{
+    g_clear_error(error);
+    g_propagate_error(error, worse);
 }
 
 static bool commit_both(Delivery *delivery, GError **error)
@@ -161,14 +181,34 @@ static bool commit_both(Delivery *delivery, GError **error)
         return false;
     if (site_commit(delivery->site, error)) {
         delivery->counter++;
+        delivery->is_covered = false;
+        delivery->most_hauled = delivery->is_wary ? 0 : MIN(2 * delivery->most_hauled + 1, LONGEST_HAUL);
         return true;
     }
     g_autoptr(GError) worse = NULL;
-    if (error_is(*error, ERROR_RETRY) && !pending_drop(flow, &worse)) { /* Any other failure leaves it in doubt. */
-        g_clear_error(error);
-        g_propagate_error(error, g_steal_pointer(&worse));
+    if (error_is(*error, ERROR_RETRY)) { /* Any other failure leaves it in doubt. */
+        if (!pending_drop(flow, &worse))
+            replace_error(error, g_steal_pointer(&worse));
+    } else if (delivery->haul.count) {
+        haul_clear(&delivery->haul);
+        (*error)->code = ERROR_SYSTEM; /* No child may be given keys that are in doubt. */
     }
     return false;
+}
+
+/* With the haul's transaction committed. Its last batch is `now`, if there is one. */
+static bool end_haul(Delivery *delivery, GError **error)
+{
+    Flow *flow = delivery->flow;
+    bool has_unsettled = delivery->haul.has_unsettled;
+    haul_clear(&delivery->haul);
+    if (delivery->now && !has_unsettled)
+        return true;
+    if (delivery->now) {
+        flow->out.created += (int64_t)delivery->now->n_done;
+        delivery->now->n_done = 0;
+    }
+    return pending_settle(flow, error);
 }
 
 static bool catch_up(Delivery *delivery, GError **error)
@@ -180,10 +220,17 @@ static bool catch_up(Delivery *delivery, GError **error)
     return shipment_refresh(delivery->now, error);
 }
 
+static bool is_hauled(const Delivery *delivery)
+{
+    const Shipment *next = delivery->next;
+    return delivery->is_covered && next && next->is_planned && next->n_writes && !reuse_is_watched(delivery->flow) &&
+           haul_has_room(&delivery->haul, delivery->most_hauled);
+}
+
 static bool attempt(Delivery *delivery, GError **error)
 {
     Shipment *shipment = delivery->now;
-    bool is_own = has_transactions(delivery) && !delivery->is_bulk;
+    bool is_own = has_transactions(delivery) && !delivery->is_bulk && !delivery->haul.count;
     bool locks = !shipment->is_planned && shipment_needs_lock(shipment);
     bool is_watched = is_own && (locks || shipment_has(shipment, DUTY_INSERT)) && reuse_is_watched(delivery->flow);
     bool has_begun = is_own && (locks || is_watched);
@@ -193,12 +240,24 @@ static bool attempt(Delivery *delivery, GError **error)
     if (shipment->n_writes &&
         ((is_own && !has_begun && !site_begin(delivery->site, BEGIN_WRITE, error)) || !send_writes(delivery, error)))
         return false;
-    if (!shipment->n_done && is_own && (has_begun || shipment->n_writes))
-        site_rollback(delivery->site);
-    if (!shipment->n_done || !has_transactions(delivery))
+    if (delivery->is_bulk || (!locks && is_hauled(delivery))) {
+        if (!haul_settle(&delivery->haul, error))
+            return false;
+        haul_add(&delivery->haul, g_steal_pointer(&delivery->now));
         return true;
-    return pending_add(delivery->flow, shipment->outcomes, shipment->n_done, error) &&
-           (delivery->is_bulk || commit_both(delivery, error));
+    }
+    if (!shipment_collect(shipment, error))
+        return false;
+    if (!has_transactions(delivery))
+        return true;
+    if (!shipment->n_done && !(delivery->haul.count && delivery->flow->progress->pending_parts)) {
+        if (has_begun || shipment->n_writes)
+            roll_back(delivery);
+        haul_clear(&delivery->haul);
+        return true;
+    }
+    return pending_add(delivery->flow, shipment->outcomes, shipment->n_done, error) && commit_both(delivery, error) &&
+           end_haul(delivery, error);
 }
 
 static bool get_ready(Delivery *delivery, GError **error)
@@ -216,21 +275,42 @@ static bool get_ready(Delivery *delivery, GError **error)
            shipment_refresh(shipment, error);
 }
 
+/* After a failure. False if the hub is at fault, as it then does no more. */
+static bool undo_transaction(Delivery *delivery, GError **error)
+{
+    GError *worse = NULL;
+    roll_back(delivery);
+    if (error_is(*error, ERROR_HUB) || delivery->flow->cycle->error)
+        return false;
+    if (haul_abandon(&delivery->haul, &worse))
+        return true;
+    replace_error(error, worse);
+    return false;
+}
+
+/* What the haul held is owed again. */
+static bool start_again(Delivery *delivery)
+{
+    g_clear_pointer(&delivery->now, shipment_free);
+    g_clear_pointer(&delivery->next, shipment_free);
+    delivery->cursor = delivery->most_hauled = 0;
+    delivery->is_over = false;
+    return delivery->is_wary = true;
+}
+
 static bool deliver_one(Delivery *delivery, GError **error)
 {
     for (int tries = 0; !get_ready(delivery, error) || !attempt(delivery, error); tries++) {
-        site_rollback(delivery->site);
-        if (delivery->is_bulk || !site_may_retry(delivery->site, tries, error))
+        bool had_haul = delivery->haul.count;
+        if (!undo_transaction(delivery, error) || delivery->is_bulk || !site_may_retry(delivery->site, tries, error))
             return false;
+        if (had_haul)
+            return start_again(delivery);
         delivery->now->is_planned = false;
         echoes_close(delivery->flow); /* They may tell of writes that were undone. */
     }
-    if (delivery->is_bulk) {
-        delivery->flow->out.created += (int64_t)delivery->now->n_done;
-        flow_tell_progress(delivery->flow, &delivery->flow->out);
-        g_clear_pointer(&delivery->now, shipment_free);
+    if (!delivery->now)
         return true;
-    }
     if (!settle_done(delivery, error))
         return false;
     delivery->done = g_steal_pointer(&delivery->now);
@@ -272,45 +352,30 @@ static bool start_bulk(Delivery *delivery, GError **error)
     return ok;
 }
 
-static void *finish_bulk(void *data)
-{
-    Delivery *delivery = data;
-    Connector *connector = delivery->site->connector;
-    if (connector->type->bulk_end(connector, port_table(delivery->flow->port), &delivery->error) &&
-        receipt_cover_write(delivery->flow, delivery->counter, &delivery->error))
-        connector->type->commit(connector, &delivery->error);
-    return NULL;
-}
-
 static bool end_bulk(Delivery *delivery, GError **error)
 {
     Flow *flow = delivery->flow;
+    Connector *connector = delivery->site->connector;
+    if (!haul_settle(&delivery->haul, error))
+        return false;
     if (!flow->progress->pending_parts) {
-        site_rollback(delivery->site);
+        roll_back(delivery);
         return true;
     }
-    if (!cycle_commit(flow->cycle, true, error))
-        return false;
-    /* The hub settles while the system builds its indexes. It keeps the mutex, so that this alone can be undone. */
-    GThread *builder = g_thread_new("bulk", finish_bulk, delivery);
-    bool is_settled = pending_settle(flow, error);
-    g_thread_join(builder);
-    g_autoptr(GError) fault = g_steal_pointer(&delivery->error);
-    if (is_settled && fault && ledger_rollback(flow->cycle->ledger, error))
-        g_propagate_error(error, g_steal_pointer(&fault));
-    return is_settled && !*error;
+    return ASK(delivery->site, connector->type->bulk_end(connector, port_table(flow->port), error)) &&
+           commit_both(delivery, error) && end_haul(delivery, error);
 }
 
 bool flow_deliver(Flow *flow, const GArray *ids, GError **error)
 {
     Delivery delivery = {
         .flow = flow, .site = flow->site, .ids = ids, .is_over = ids && !ids->len, .counter = flow->progress->counter};
+    delivery.most_hauled = flow->cycle->options->batch_rows ? 2 : 0;
     g_autoptr(GError) fault = NULL;
     if (!start_bulk(&delivery, &fault) || !deliver_all(&delivery, &fault) ||
-        (delivery.is_bulk && !end_bulk(&delivery, &fault))) {
-        site_rollback(flow->site);
-        flow->out.created = delivery.is_bulk ? 0 : flow->out.created;
-    }
+        (delivery.is_bulk && !end_bulk(&delivery, &fault)))
+        undo_transaction(&delivery, &fault);
+    haul_clear(&delivery.haul);
     bool ok = error_is(fault, ERROR_HUB) || flow->cycle->error || settle_done(&delivery, error);
     g_clear_pointer(&delivery.done, shipment_free);
     g_clear_pointer(&delivery.now, shipment_free);

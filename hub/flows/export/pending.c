@@ -1,7 +1,13 @@
-/* Each part is a note of little-endian words and values: the epoch, the ids of the fields, then the outcomes. */
+/* Each part is a note of little-endian words and values: the epoch, the ids of the fields, then the outcomes. If they
+ * are settled already, it has SETTLED and then only their records' ids. */
 #include "hub/flows/export/pending.h"
 
 #include <inttypes.h>
+
+#include "hub/base/ids.h"
+#include "hub/merge/edit.h"
+
+#define SETTLED (-1)
 
 /* A value starts with one byte. From TAG_BYTES on, it gives the size; TAG_LONG says that a word does instead. */
 enum { TAG_NULL, TAG_SKIP, TAG_AS_SENT, TAG_BYTES, TAG_LONG = 255 };
@@ -28,6 +34,22 @@ static void put_value(GString *note, Value value, Value sent)
         g_string_append_len(note, value.data, (gssize)value.size + 1);
 }
 
+static bool put_part(Flow *flow, int64_t part, Value note, GError **error)
+{
+    Store *store = flow->cycle->store;
+    g_autofree char *name = name_of(part);
+    return store_note_put(store, store_binding_id(store, flow->binding), name, note, error);
+}
+
+bool pending_add_settled(Flow *flow, const Outcome *outcomes, size_t count, GError **error)
+{
+    g_autoptr(GString) note = g_string_new(NULL);
+    put_word(note, SETTLED);
+    for (size_t i = 0; i < count; i++)
+        put_word(note, outcomes[i].id);
+    return put_part(flow, flow->progress->pending_parts++, (Value){note->str, note->len}, error);
+}
+
 bool pending_add(Flow *flow, const Outcome *outcomes, size_t count, GError **error)
 {
     Store *store = flow->cycle->store;
@@ -49,8 +71,7 @@ bool pending_add(Flow *flow, const Outcome *outcomes, size_t count, GError **err
             put_value(note, outcome->answer[i], outcome->sent[i]);
         }
     }
-    g_autofree char *name = name_of(flow->progress->pending_parts++);
-    return store_note_put(store, store_binding_id(store, flow->binding), name, (Value){note->str, note->len}, error);
+    return put_part(flow, flow->progress->pending_parts++, (Value){note->str, note->len}, error);
 }
 
 /* Reading past the end gives zeros, and sets `is_cut`. */
@@ -122,16 +143,24 @@ static Outcome take_outcome(const Flow *flow, Cursor *cursor, const GPtrArray *f
     return outcome;
 }
 
-static bool settle_part(Flow *flow, int64_t part, GError **error)
+static bool get_part(Flow *flow, int64_t part, Arena *arena, Cursor *cursor, GError **error)
 {
     Store *store = flow->cycle->store;
+    g_autofree char *name = name_of(part);
+    *cursor = (Cursor){0};
+    return store_note_get(store, store_binding_id(store, flow->binding), name, arena, &cursor->rest, error);
+}
+
+static bool settle_part(Flow *flow, int64_t part, GError **error)
+{
     g_autoptr(Records) records = records_new(flow->entity);
     g_autoptr(GArray) outcomes = g_array_new(FALSE, FALSE, sizeof(Outcome));
-    g_autofree char *name = name_of(part);
-    Cursor cursor = {0};
-    if (!store_note_get(store, store_binding_id(store, flow->binding), name, records->arena, &cursor.rest, error))
+    Cursor cursor;
+    if (!get_part(flow, part, records->arena, &cursor, error))
         return false;
     int64_t epoch = take_word(&cursor);
+    if (epoch == SETTLED)
+        return true;
     g_autoptr(GPtrArray) fields = take_fields(flow, &cursor);
     while (cursor.rest.size && !cursor.is_cut) {
         Outcome outcome = take_outcome(flow, &cursor, fields, records->arena);
@@ -146,22 +175,45 @@ static bool settle_part(Flow *flow, int64_t part, GError **error)
            flow_save(flow, records, error);
 }
 
+static void take_link_back(Flow *flow, Records *records, Record *record)
+{
+    record_unlink(records, record, flow->binding, 0);
+    record->links[flow->binding->index].former_key = VALUE_NULL;
+}
+
+static bool undo_part(Flow *flow, int64_t part, GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(GArray) ids = ids_new();
+    Cursor cursor;
+    if (!get_part(flow, part, arena, &cursor, error))
+        return false;
+    for (bool is_settled = take_word(&cursor) == SETTLED; is_settled && cursor.rest.size && !cursor.is_cut;)
+        ids_add(ids, take_word(&cursor));
+    return flow_edit(flow, ids, take_link_back, error);
+}
+
+static bool remove_parts(Flow *flow, GError **error)
+{
+    while (flow->progress->pending_parts)
+        if (!put_part(flow, --flow->progress->pending_parts, VALUE_NULL, error))
+            return false;
+    return true;
+}
+
 bool pending_drop(Flow *flow, GError **error)
 {
-    Store *store = flow->cycle->store;
-    while (flow->progress->pending_parts) {
-        g_autofree char *name = name_of(--flow->progress->pending_parts);
-        if (!store_note_put(store, store_binding_id(store, flow->binding), name, VALUE_NULL, error))
+    for (int64_t part = 0; part < flow->progress->pending_parts; part++)
+        if (!undo_part(flow, part, error))
             return false;
-    }
-    return true;
+    return remove_parts(flow, error);
 }
 
 bool pending_close(Flow *flow, GError **error)
 {
     flow->progress->written = ++flow->progress->counter;
     flow->progress->owes_receipt = false;
-    return pending_drop(flow, error);
+    return remove_parts(flow, error);
 }
 
 bool pending_settle(Flow *flow, GError **error)

@@ -1,0 +1,70 @@
+#include "hub/flows/export/haul.h"
+
+#include "hub/base/clock.h"
+#include "hub/flows/echoes.h"
+#include "hub/flows/export/pending.h"
+
+#define LONGEST_US US_PER_SECOND
+
+void haul_add(Haul *haul, Shipment *shipment)
+{
+    g_assert(!haul->last);
+    if (!haul->count)
+        *haul = (Haul){.flow = shipment->flow, .since_us = clock_now_us(), .created = shipment->flow->out.created};
+    haul->last = shipment;
+    haul->count++;
+}
+
+static bool only_links(const Shipment *shipment)
+{
+    const Flow *flow = shipment->flow;
+    for (const Outcome *outcome = shipment->outcomes; outcome < shipment->outcomes + shipment->n_done; outcome++) {
+        const Record *record = records_find(shipment->records, outcome->id);
+        if (outcome->operation != OPERATION_INSERT || !record || record->links[flow->binding->index].former_key.data)
+            return false;
+        for (size_t i = 0; i < flow->entity->n_fields; i++)
+            if (!value_is_skip(outcome->answer[i]))
+                return false;
+    }
+    return true;
+}
+
+bool haul_settle(Haul *haul, GError **error)
+{
+    g_autoptr(Shipment) shipment = g_steal_pointer(&haul->last);
+    if (!shipment)
+        return true;
+    if (!shipment_collect(shipment, error) || !shipment_refresh(shipment, error))
+        return false;
+    size_t count = shipment->n_done;
+    if (only_links(shipment))
+        return (!count || pending_add_settled(haul->flow, shipment->outcomes, count, error)) &&
+               shipment_settle(shipment, error);
+    haul->has_unsettled = true;
+    haul->flow->out.created += (int64_t)count;
+    shipment->n_done = 0; /* Its records stay in the queue. */
+    return pending_add(haul->flow, shipment->outcomes, count, error) && shipment_settle(shipment, error);
+}
+
+bool haul_has_room(const Haul *haul, int most)
+{
+    return haul->count < most &&
+           (!haul->count || (!haul->has_unsettled && clock_now_us() - haul->since_us < LONGEST_US));
+}
+
+bool haul_abandon(Haul *haul, GError **error)
+{
+    Flow *flow = haul->flow;
+    if (!haul->count)
+        return true;
+    flow->out.created = haul->created;
+    echoes_close(flow);
+    haul_clear(haul);
+    return pending_drop(flow, error);
+}
+
+void haul_clear(Haul *haul)
+{
+    g_clear_pointer(&haul->last, shipment_free);
+    *haul = (Haul){0};
+}
