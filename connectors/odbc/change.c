@@ -10,7 +10,7 @@ typedef struct {
     const Piece *piece;
     const Shape *shape;
     Batch *returned; /* Gets the rows of an update that returns them; else NULL. */
-    const Value *keys[STATEMENT_MAX_ROWS];
+    const Value **keys;
 } Change;
 
 typedef struct {
@@ -39,12 +39,12 @@ static Outcome take_census(const Change *change, Census *out, Verdict *refusal, 
     return outcome;
 }
 
-static void add_cases(Statement *statement, const Change *change, size_t column)
+static void add_cases(Statement *statement, const Change *change, size_t column, size_t first, size_t count)
 {
     const Piece *piece = change->piece;
     bool simple = change->shape->n_key == 1;
     statement_add_column(statement, simple ? "CASE $" : "CASE", "", change->shape->columns[0]);
-    for (size_t row = 0; row < piece->count; row++) {
+    for (size_t row = first; row < first + count; row++) {
         g_string_append(statement->sql, " WHEN ");
         if (simple)
             statement_add_operand(statement, change->shape->columns[0], change->keys[row][0]);
@@ -57,34 +57,57 @@ static void add_cases(Statement *statement, const Change *change, size_t column)
                          piece_column(piece, column));
 }
 
-/* Of `count` rows from `first`, which is one row or all. */
-static void build_update(Statement *statement, const Change *change, size_t first, size_t count)
+static void add_update(Statement *statement, const Change *change, size_t first, size_t count)
 {
     const Piece *piece = change->piece;
-    g_string_assign(statement->sql, "UPDATE ");
+    g_string_append(statement->sql, "UPDATE ");
     statement_add_table(statement, change->shape->table, "", change->shape->columns, change->shape->n_key);
     for (size_t i = 0; i < piece->n_columns; i++) {
         statement_add_column(statement, i ? ", $ = " : " SET $ = ", "", piece_column(piece, i));
         if (count > 1)
-            add_cases(statement, change, i);
+            add_cases(statement, change, i, first, count);
         else
             statement_add_value(statement, piece_column(piece, i), piece_value(piece, first, i));
     }
     add_where(statement, change, first, count);
 }
 
+/* Updates more rows than one CASE should have. */
+static Outcome send_block(const Change *change, int64_t *affected, Verdict *refusal, GError **error)
+{
+    const OdbcDialect *dialect = &change->odbc->dialect;
+    size_t count = change->piece->count;
+    g_auto(Statement) statement = statement_start(change->odbc);
+    statement_add(&statement, "%s ", dialect->block);
+    for (size_t first = 0; first < count; first += STATEMENT_MOST_BRANCHES) {
+        add_update(&statement, change, first, MIN(count - first, STATEMENT_MOST_BRANCHES));
+        statement_add(&statement, "; %s; ", dialect->count_query);
+    }
+    statement_add(&statement, "END");
+    const Reply *reply = NULL;
+    Outcome outcome = statement_run(&statement, &reply, refusal, error);
+    for (size_t i = 0; reply && i < reply->rows->count; i++)
+        *affected += value_to_int(reply->rows->values[i]);
+    return outcome;
+}
+
 static Outcome send_change(const Change *change, int64_t *affected, Verdict *refusal, GError **error)
 {
     const Piece *piece = change->piece;
+    if (change->odbc->dialect.block && piece->changes->operation == OPERATION_UPDATE &&
+        piece->count > STATEMENT_MOST_BRANCHES)
+        return send_block(change, affected, refusal, error);
     g_auto(Statement) statement = statement_start(change->odbc);
     if (piece->changes->operation == OPERATION_DELETE) {
         statement_add(&statement, "DELETE FROM %s", change->shape->table->quoted);
         add_where(&statement, change, 0, piece->count);
     } else if (change->odbc->dialect.lists_rows) {
-        build_update(&statement, change, 0, piece->count);
+        add_update(&statement, change, 0, piece->count);
     } else {
-        for (; statement.call.n_sets < piece->count; statement.call.n_sets++)
-            build_update(&statement, change, statement.call.n_sets, 1);
+        for (; statement.call.n_sets < piece->count; statement.call.n_sets++) {
+            g_string_truncate(statement.sql, 0);
+            add_update(&statement, change, statement.call.n_sets, 1);
+        }
     }
     const Shape *shape = change->shape;
     Batch *returned = change->returned;
@@ -132,7 +155,8 @@ Outcome odbc_change(Odbc *self, const Piece *piece, Verdict *refusal, GError **e
     const Shape *shape = changes->shape;
     g_autoptr(Batch) returned =
         changes->operation == OPERATION_UPDATE && self->returning.updates ? batch_new(shape->n_columns) : NULL;
-    Change change = {self, piece, shape, returned, {0}};
+    g_autofree const Value **keys = g_new(const Value *, piece->count);
+    Change change = {self, piece, shape, returned, keys};
     for (size_t row = 0; row < piece->count; row++) {
         change.keys[row] = batch_row(changes->keys, piece->rows[row]);
         if (!values_may_match(self, shape, shape->n_key, change.keys[row]))

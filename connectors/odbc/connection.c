@@ -51,7 +51,7 @@ static Outcome judge(Odbc *self, Verdict *refusal, GError **error)
 
 Outcome odbc_call(Odbc *self, const Call *call, const Reply **reply, Verdict *refusal, GError **error)
 {
-    const Reply *answer = link_call(self->link, call);
+    const Reply *answer = blocks_call(self->blocks, call);
     if (reply)
         *reply = answer;
     return answer ? OUTCOME_DONE : judge(self, refusal, error);
@@ -79,20 +79,35 @@ static void renumber(const char *text, const Value *values, GString *sql, GArray
     }
 }
 
-static const Reply *ask(Odbc *self, const char *text, const Value *values, size_t count, GError **error)
+static Call compose(const char *text, const Value *values, size_t count, GString *sql, GArray *parameters)
 {
-    g_autoptr(GString) sql = g_string_new("");
-    g_autoptr(GArray) parameters = g_array_new(FALSE, FALSE, sizeof(Parameter));
     if (count || g_str_has_prefix(text, "-- "))
         renumber(text, values, sql, parameters);
     else
         g_string_assign(sql, text);
     for (size_t i = 0, unnumbered = parameters->len ? 0 : count; i < unnumbered; i++)
         g_array_append_vals(parameters, &(Parameter){.value = values[i]}, 1);
+    return (Call){.sql = g_strchug(sql->str), .parameters = (void *)parameters->data, .n_parameters = parameters->len};
+}
+
+static const Reply *ask(Odbc *self, const char *text, const Value *values, size_t count, GError **error)
+{
+    g_autoptr(GString) sql = g_string_new("");
+    g_autoptr(GArray) parameters = g_array_new(FALSE, FALSE, sizeof(Parameter));
+    Call call = compose(text, values, count, sql, parameters);
     const Reply *reply = NULL;
-    Call call = {.sql = sql->str, .parameters = (void *)parameters->data, .n_parameters = parameters->len};
     odbc_call(self, &call, &reply, NULL, error);
     return reply;
+}
+
+void odbc_foresee(Odbc *self, const char *sql, const Value *parameters, size_t count)
+{
+    if (!sql || !self->dialect.block)
+        return;
+    g_autoptr(GString) text = g_string_new("");
+    g_autoptr(GArray) bound = g_array_new(FALSE, FALSE, sizeof(Parameter));
+    Call call = compose(sql, parameters, count, text, bound);
+    blocks_foresee(self->blocks, &call);
 }
 
 const Batch *odbc_rows(Odbc *self, const char *sql, const Value *parameters, size_t count, GError **error)
@@ -126,10 +141,11 @@ bool odbc_query(SqlConnector *base, const char *sql, const Value *parameters, si
 bool odbc_control(SqlConnector *base, const char *sql, GError **error)
 {
     Odbc *self = (Odbc *)base;
+    if (!g_str_has_prefix(sql, base->dialect->rollback_to))
+        return odbc_run_all(self, STATEMENTS(sql), error);
     if (!odbc_rows(self, sql, NULL, 0, error))
         return false;
-    if (g_str_has_prefix(sql, base->dialect->rollback_to))
-        self->spoiled = false;
+    self->spoiled = false;
     return true;
 }
 
@@ -144,9 +160,13 @@ const char *odbc_with_timeout(Odbc *self, Arena *arena, const char *sql)
 bool odbc_run_all(Odbc *self, const char *const *statements, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
-    for (; statements && *statements; statements++)
-        if (!odbc_rows(self, odbc_with_timeout(self, arena, *statements), NULL, 0, error))
+    for (; statements && *statements; statements++) {
+        const char *sql = odbc_with_timeout(self, arena, *statements);
+        if (self->dialect.block)
+            blocks_hold(self->blocks, sql);
+        else if (!odbc_rows(self, sql, NULL, 0, error))
             return false;
+    }
     return true;
 }
 
@@ -170,7 +190,8 @@ bool odbc_begin(Connector *connector, BeginMode mode, GError **error)
     self->sql.depth = 0;
     self->spoiled = false;
     self->inspected = NULL;
-    self->in_transaction = odbc_call(self, &(Call){.kind = CALL_BEGIN}, NULL, NULL, error) == OUTCOME_DONE;
+    self->in_transaction =
+        self->dialect.block || odbc_call(self, &(Call){.kind = CALL_BEGIN}, NULL, NULL, error) == OUTCOME_DONE;
     return self->in_transaction && (!self->dialect.own.begin || self->dialect.own.begin(connector, mode, error)) &&
            odbc_run_all(self, mode == BEGIN_SNAPSHOT ? self->dialect.on_snapshot : self->dialect.on_write, error);
 }
@@ -181,6 +202,13 @@ bool odbc_begin_alone(Odbc *self, BeginMode mode, bool *began, GError **error)
     return !*began || odbc_begin(&self->sql.base, mode, error);
 }
 
+static bool end_transaction(Odbc *self, CallKind how)
+{
+    if (!self->dialect.block)
+        return link_call(self->link, &(Call){.kind = how}) != NULL;
+    return blocks_end(self->blocks, how == CALL_COMMIT ? self->dialect.commit : self->dialect.rollback);
+}
+
 bool odbc_commit(Connector *connector, GError **error)
 {
     Odbc *self = (Odbc *)connector;
@@ -189,8 +217,10 @@ bool odbc_commit(Connector *connector, GError **error)
         return error_set(error, ERROR_TABLE, "the transaction had failed, so nothing of it was kept");
     if (!sql_bulk_is_over(&self->sql, error))
         return false;
-    if (self->in_transaction && odbc_call(self, &(Call){.kind = CALL_COMMIT}, NULL, NULL, error) != OUTCOME_DONE)
+    if (self->in_transaction && !end_transaction(self, CALL_COMMIT)) {
+        judge(self, NULL, error);
         return false;
+    }
     self->in_transaction = false;
     return true;
 }
@@ -199,7 +229,7 @@ void odbc_rollback(Connector *connector)
 {
     Odbc *self = (Odbc *)connector;
     /* Work that could not be undone must not ride along with the next commit. */
-    if (self->in_transaction && !link_call(self->link, &(Call){.kind = CALL_ROLLBACK}))
+    if (self->in_transaction && !end_transaction(self, CALL_ROLLBACK))
         link_condemn(self->link);
     self->in_transaction = self->spoiled = false;
     sql_bulk_forget(&self->sql);

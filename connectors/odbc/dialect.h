@@ -66,23 +66,30 @@ typedef struct {
     const TypeFact *types;   /* The first that matches; the last is "*". */
     const ErrorRule *errors; /* Tried before the standard's. */
 
+    const char *set_up; /* A connection's first statement, or NULL. */
     /* Lists of statements, up to a NULL; or NULL. */
     const char *const *on_connect, *const *on_snapshot, *const *on_write;
+    /* Opens a block of statements, or NULL: see block.h. Its transactions are then made by these lists alone. */
+    const char *block;
+    const char *const *commit, *const *rollback;
+    const char *count_query; /* In a block: the rows that the statement before found. */
     bool errors_abort; /* A failed statement spoils its transaction, and settings last for one transaction only. */
 
-    const char *limit;         /* After ORDER BY. NULL leaves it to the driver. */
-    const char *any_order;     /* What to ORDER BY where a limit needs that, and we do not. Or NULL. */
-    const char *size;          /* A long value's bytes, or NULL. */
-    const char *key_hint;      /* After the table's name: use the primary key, and so lock no other row. Or NULL. */
-    bool compares_rows;        /* (a, b) > (?, ?) uses an index. */
-    size_t most_parameters;    /* In one statement. */
-    const char *packet_query;  /* The most bytes in one statement, or NULL. */
-    const char *clock_query;   /* The time in UTC. NULL: we take our own clock. */
-    const char *zone_query;    /* The default zone's name, with no row if it is UTC; or NULL. */
-    const char *version_query; /* The lowest row version that is still to be committed, or NULL. */
-    const char *schema_query;  /* The schema of a bare name, or NULL. */
-    const char *create_query;  /* Gives a row if we may create tables. Or NULL. */
-    const char *columns_query; /* For a schema and a table: each column, whether it is automatic, and generated. */
+    const char *limit;          /* After ORDER BY. NULL leaves it to the driver. */
+    const char *any_order;      /* What to ORDER BY where a limit needs that, and we do not. Or NULL. */
+    const char *size;           /* A long value's bytes, or NULL. */
+    const char *key_hint;       /* After the table's name: use the primary key, and so lock no other row. Or NULL. */
+    bool compares_rows;         /* (a, b) > (?, ?) uses an index. */
+    size_t most_parameters;     /* In one statement. */
+    size_t most_rows;           /* Likewise, if more than STATEMENT_USUAL_ROWS. */
+    const char *packet_query;   /* The most bytes in one statement, or NULL. */
+    const char *clock_query;    /* The time in UTC. NULL: we take our own clock. */
+    const char *zone_query;     /* The default zone's name, with no row if it is UTC; or NULL. */
+    const char *version_query;  /* The lowest row version that is still to be committed, or NULL. */
+    const char *schema_query;   /* The schema of a bare name, or NULL. */
+    const char *identity_query; /* What tells that schema from any other, its copies included. Or NULL. */
+    const char *create_query;   /* Gives a row if we may create tables. Or NULL. */
+    const char *columns_query;  /* For a schema and a table: each column, whether it is automatic, and generated. */
 
     /* See lookout.h. The session's name; and from that, whether it is at work and the statement that ends it. */
     const char *session_query, *lookout_query;

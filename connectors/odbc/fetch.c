@@ -77,15 +77,15 @@ static bool fetch_some(const Fetch *fetch, const Value *const *keys, size_t coun
 
 static bool fetch_all(const Fetch *fetch, const Value *const *keys, size_t count, GError **error)
 {
-    const Value *chunk[STATEMENT_MAX_ROWS];
-    size_t capacity = statement_capacity(fetch->odbc, fetch->width), n_chunk = 0, bytes = 0;
+    size_t capacity = statement_key_capacity(fetch->odbc, fetch->width, 0), n_chunk = 0, bytes = 0;
+    g_autofree const Value **chunk = g_new(const Value *, MIN(capacity, count));
     for (size_t row = 0; row < count; row++) {
         if (!values_may_match(fetch->odbc, fetch->shape, fetch->width, keys[row]))
             continue;
         size_t size = 0;
         for (size_t i = 0; i < fetch->width; i++)
-            size += keys[row][i].size;
-        if (n_chunk == capacity || bytes + size > fetch->odbc->packet_bytes) {
+            size += keys[row][i].size + STATEMENT_VALUE_OVERHEAD;
+        if (n_chunk && (n_chunk == capacity || bytes + size > fetch->odbc->packet_bytes)) {
             if (!fetch_some(fetch, chunk, n_chunk, error))
                 return false;
             n_chunk = bytes = 0;

@@ -29,7 +29,7 @@ Link *link_open(const System *system, GError **error)
     *session = (Session){.address = address,
                          .timeout_s = (unsigned)((system->timeout_ms + 999) / 1000),
                          .arena = arena_new(),
-                         .reply.rows = batch_new(0)};
+                         .reply = {batch_new(0), 0, g_ptr_array_new_with_free_func((GDestroyNotify)batch_free)}};
     Link *link = g_new(Link, 1);
     *link = (Link){session, watchdog_new(session, session_free), session->timeout_s * INT64_C(1000) + GRACE_MS,
                    .silence.state = "HYT01"};

@@ -14,8 +14,9 @@ typedef struct {
 
 /* What the driver says of the engine. */
 typedef struct {
-    char name[128]; /* And version. */
-    char quote[4];  /* Around a name. */
+    char name[128];      /* And version. */
+    char quote[4];       /* Around a name. */
+    char database[1024]; /* For an engine that has no server, its file. */
     bool transactional;
 } Product;
 
@@ -48,12 +49,15 @@ typedef struct {
     size_t n_outputs;            /* Placeholders after the parameters, which come back as one row. */
     size_t most_rows;            /* 0: all. */
     bool unhurried;              /* No time limit, as for building an index. */
+    bool direct;                 /* It is not kept prepared. */
+    bool apart;                  /* Its results go to `results`. */
 } Call;
 
 /* On loan until the next call. */
 typedef struct {
-    Batch *rows;      /* Of the last results that have the same width. */
-    int64_t affected; /* Rows found by a write. */
+    Batch *rows;        /* Of the last results that have the same width. */
+    int64_t affected;   /* Rows found by a write. */
+    GPtrArray *results; /* Batch *, which the caller may steal. */
 } Reply;
 
 Link *link_open(const System *system, GError **error);

@@ -9,11 +9,12 @@
 #include "connectors/odbc/versions.h"
 #include "connectors/odbc/write.h"
 #include "connectors/sql/bulk.h"
+#include "connectors/sql/catalog.h"
 #include "connectors/sql/deletes.h"
 #include "connectors/sql/floors.h"
 #include "hub/base/error.h"
 
-enum { PACKET_HEADROOM = 4096 };
+enum { PACKET_HEADROOM = 4096, SQL_BYTES_PER_PARAMETER = 256 };
 
 static const OdbcDialect *const dialects[] = {&mariadb_dialect,   &mysql_dialect,  &postgresql_dialect,
                                               &sqlserver_dialect, &oracle_dialect, &standard_dialect};
@@ -41,6 +42,7 @@ static void odbc_close(Connector *connector)
     Odbc *self = (Odbc *)connector;
     lookout_evict(self);
     sql_bulk_forget(&self->sql);
+    blocks_free(self->blocks);
     link_close(self->link);
     g_hash_table_unref(self->facts);
     g_hash_table_unref(self->answers);
@@ -57,6 +59,17 @@ static bool ask_value(Odbc *self, const char *sql, Value *out, GError **error)
     return rows || !sql;
 }
 
+static bool learn_packet_size(Odbc *self, GError **error)
+{
+    Value answer;
+    if (!ask_value(self, self->dialect.packet_query, &answer, error))
+        return false;
+    self->packet_bytes =
+        answer.data ? (size_t)MAX(value_to_int(answer), 2 * PACKET_HEADROOM) - PACKET_HEADROOM : G_MAXINT;
+    self->dialect.most_parameters = MIN(self->dialect.most_parameters, self->packet_bytes / SQL_BYTES_PER_PARAMETER);
+    return true;
+}
+
 static bool adopt_dialect(Odbc *self, const OdbcDialect *dialect, GError **error)
 {
     const Product *product = link_product(self->link);
@@ -70,13 +83,22 @@ static bool adopt_dialect(Odbc *self, const OdbcDialect *dialect, GError **error
     if (sql->lock_clause)
         sql->lock_clause = odbc_with_timeout(self, self->arena, sql->lock_clause);
 
-    Value answer;
-    if (!ask_value(self, dialect->packet_query, &answer, error))
+    self->blocks = blocks_new(self->link, dialect->block);
+    /* On its own, as a block would put the SQL mode back when it ends. */
+    if (dialect->set_up && !odbc_rows(self, odbc_with_timeout(self, self->arena, dialect->set_up), NULL, 0, error))
         return false;
-    self->packet_bytes =
-        answer.data ? (size_t)MAX(value_to_int(answer), 2 * PACKET_HEADROOM) - PACKET_HEADROOM : G_MAXINT;
-    if (!odbc_run_all(self, dialect->on_connect, error) || !lookout_post(self, error) ||
-        !ask_value(self, dialect->schema_query, &answer, error))
+    if (!odbc_run_all(self, dialect->on_connect, error))
+        return false;
+    odbc_foresee(self, dialect->packet_query, NULL, 0);
+    odbc_foresee(self, dialect->session_query, NULL, 0);
+    odbc_foresee(self, dialect->schema_query, NULL, 0);
+    blocks_send(self->blocks);
+    Value answer;
+    if (!learn_packet_size(self, error) || !lookout_post(self, error) ||
+        !ask_value(self, dialect->identity_query, &answer, error))
+        return false;
+    self->identity = value_copy(self->arena, answer).data;
+    if (!ask_value(self, dialect->schema_query, &answer, error))
         return false;
     self->schema = value_copy(self->arena, answer);
     if (!dialect->schema_query || answer.data)
@@ -118,7 +140,20 @@ static Table *describe(Connector *connector, const char *name, GError **error)
         (own(connector)->describe ? own(connector)->describe : catalog_describe)(connector, name, error);
     if (!table || (self->dialect.needs_probe && !probe_table(self, table, error)))
         return NULL;
+    if (!table->identity)
+        table->identity = self->identity ? arena_printf(table->arena, "%s %s", self->identity, table->name)
+                                         : sql_identity_in_file(table, link_product(self->link)->database);
     return g_steal_pointer(&table);
+}
+
+static bool describe_ahead(Connector *connector, const char *const *tables, GError **error)
+{
+    return !own(connector)->describe_ahead || own(connector)->describe_ahead(connector, tables, error);
+}
+
+static bool read_ahead(Connector *connector, const Intent *intents, size_t count, GError **error)
+{
+    return !own(connector)->read_ahead || own(connector)->read_ahead(connector, intents, count, error);
 }
 
 static bool detail(Connector *connector, Table *table, GError **error)
@@ -172,6 +207,7 @@ static bool horizon(Connector *connector, char **memory, Horizon *out, GError **
 {
     Odbc *self = (Odbc *)connector;
     g_hash_table_remove_all(self->answers);
+    blocks_forget(self->blocks);
     if (own(connector)->horizon)
         return own(connector)->horizon(connector, memory, out, error);
     int64_t now_us = clock_now_us();
@@ -294,6 +330,7 @@ const ConnectorType odbc_connector = {
     .open = odbc_open,
     .close = odbc_close,
     .describe = describe,
+    .describe_ahead = describe_ahead,
     .detail = detail,
     .vet = sql_vet,
     .try_check = sql_try_check,
@@ -306,6 +343,7 @@ const ConnectorType odbc_connector = {
     .rollback = odbc_rollback,
     .savepoint = sql_savepoint,
     .release = sql_release,
+    .read_ahead = read_ahead,
     .scan = odbc_scan,
     .scan_next = odbc_scan_next,
     .scan_close = odbc_scan_close,

@@ -63,6 +63,28 @@ static void choose_order(Scan *scan)
     }
 }
 
+static void add_recent(Statement *statement, const Column *changed, Value since)
+{
+    statement_add_column(statement, changed->nullable ? "($ IS NULL OR $ >= " : "($ >= ", "t.", changed);
+    statement_add_operand(statement, changed, since);
+    statement_add(statement, ")");
+}
+
+void odbc_ask_for_changes(Statement *statement, const Shape *shape, Value since)
+{
+    statement_add(statement, "SELECT 1 FROM %s t WHERE ", shape->table->quoted);
+    add_recent(statement, shape->changed, since);
+    statement_add(statement, " LIMIT 1");
+}
+
+static bool is_known_unchanged(const Scan *scan)
+{
+    g_auto(Statement) statement = statement_start(scan->odbc);
+    odbc_ask_for_changes(&statement, scan->shape, scan->since);
+    const Batch *answer = blocks_known(scan->odbc->blocks, statement_call(&statement));
+    return answer && !answer->count;
+}
+
 Scan *odbc_scan(Connector *connector, const Shape *shape, const Selection *selection, G_GNUC_UNUSED GError **error)
 {
     Scan *scan = g_new(Scan, 1);
@@ -76,6 +98,8 @@ Scan *odbc_scan(Connector *connector, const Shape *shape, const Selection *selec
     scan->stage = scan->since.data ? STAGE_UNORDERED : STAGE_PAGES;
     if (!scan->n_order) /* Nothing to page by. */
         scan->stage = STAGE_NULLS;
+    if (scan->since.data && is_known_unchanged(scan))
+        scan->stage = STAGE_DONE;
     scan->most_rows = scan->page_rows = CLAMP(2 * BATCH_MAX_CELLS / scan->n_columns, 1, PAGE_ROWS);
     if (selection->most)
         scan->most_rows = scan->page_rows = MIN(scan->most_rows, selection->most);
@@ -142,14 +166,12 @@ static void add_bound(Statement *statement, const Scan *scan, const Value *key, 
 
 static void add_source(Statement *statement, const Scan *scan)
 {
-    const Column *changed = scan->shape->changed;
     statement_add(statement, " FROM ");
     statement_add_table(statement, scan->shape->table, "t", scan->order, scan->since.data ? 0 : scan->n_order);
     statement_add(statement, " WHERE 1 = 1");
     if (scan->since.data) {
-        statement_add_column(statement, changed->nullable ? " AND ($ IS NULL OR $ >= " : " AND ($ >= ", "t.", changed);
-        statement_add_operand(statement, changed, scan->since);
-        statement_add(statement, ")");
+        statement_add(statement, " AND ");
+        add_recent(statement, scan->shape->changed, scan->since);
     }
     if (scan->n_order && !scan->unique && scan->stage != STAGE_UNORDERED) {
         statement_add(statement, scan->stage == STAGE_NULLS ? " AND (" : " AND NOT (");

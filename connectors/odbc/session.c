@@ -5,8 +5,9 @@
 #include "connectors/odbc/wide.h"
 
 enum {
-    MOST_PREPARED = 24, /* Servers limit them, and one for a thousand rows is not small. */
-    LONG_VALUE = 4000,  /* Bytes past which SQL Server and Oracle need a "long" parameter type. */
+    MOST_PREPARED = 24,               /* Servers limit them, */
+    MOST_PREPARED_PARAMETERS = 64000, /* and one for a thousand rows is not small. */
+    LONG_VALUE = 4000,                /* Bytes past which SQL Server and Oracle need a "long" parameter type. */
 };
 
 /* ODBC passes numbers where its prototypes have pointers. */
@@ -112,6 +113,7 @@ static void learn_product(Session *session)
     SQLGetInfo(session->connection, SQL_DBMS_VER, version, sizeof version, NULL);
     g_snprintf(product->name, sizeof product->name, "%s %s", name, version);
     SQLGetInfo(session->connection, SQL_IDENTIFIER_QUOTE_CHAR, product->quote, sizeof product->quote, NULL);
+    SQLGetInfo(session->connection, SQL_DATABASE_NAME, product->database, sizeof product->database, NULL);
     SQLGetInfo(session->connection, SQL_TXN_CAPABLE, &transactions, sizeof transactions, NULL);
     SQLGetInfo(session->connection, SQL_GETDATA_EXTENSIONS, &reading, sizeof reading, NULL);
     product->transactional = transactions != SQL_TC_NONE;
@@ -160,6 +162,7 @@ void session_free(void *data)
         SQLFreeHandle(SQL_HANDLE_ENV, session->environment);
     arena_free(session->arena);
     batch_free(session->reply.rows);
+    g_ptr_array_unref(session->reply.results);
     g_free(session->address.text);
     g_free(session);
 }
@@ -207,6 +210,10 @@ static bool read_results(Session *session, SQLHSTMT statement, SQLRETURN code)
             return false;
         if (width && !session_read_result(session, statement, width))
             return false;
+        if (width && session->call.apart) {
+            g_ptr_array_add(session->reply.results, session->reply.rows);
+            session->reply.rows = batch_new(0);
+        }
         if (!width && SQL_SUCCEEDED(SQLRowCount(statement, &affected)) && affected > 0)
             session->reply.affected += affected;
         if (session->call.kind != CALL_SQL || (width && session->call.most_rows))
@@ -239,8 +246,12 @@ static SQLHSTMT prepare(Session *session)
     SQLHSTMT statement = g_hash_table_lookup(session->prepared, sql);
     if (statement)
         return statement;
-    if (g_hash_table_size(session->prepared) == MOST_PREPARED)
+    if (g_hash_table_size(session->prepared) == MOST_PREPARED ||
+        session->n_prepared_parameters > MOST_PREPARED_PARAMETERS) {
         g_hash_table_remove_all(session->prepared);
+        session->n_prepared_parameters = 0;
+    }
+    session->n_prepared_parameters += session->call.n_parameters;
     statement = new_statement(session);
     if (!statement)
         return NULL;
@@ -314,7 +325,8 @@ static bool run_once(Session *session)
     SQLHSTMT statement = new_statement(session);
     if (!statement)
         return false;
-    bool ok = read_results(session, statement, start_once(session, statement));
+    bool ok = (session->call.kind != CALL_SQL || bind_parameters(session, statement)) &&
+              read_results(session, statement, start_once(session, statement));
     free_statement(statement);
     return ok;
 }
@@ -342,8 +354,8 @@ static bool run(Session *session)
     case CALL_ROLLBACK:
         return end_transaction(session, SQL_ROLLBACK);
     default:
-        return call->kind == CALL_SQL && call->n_parameters + call->n_outputs ? run_prepared(session)
-                                                                              : run_once(session);
+        return call->kind == CALL_SQL && !call->direct && call->n_parameters + call->n_outputs ? run_prepared(session)
+                                                                                               : run_once(session);
     }
 }
 
@@ -352,5 +364,6 @@ void session_call(void *data)
     Session *session = data;
     batch_clear(session->reply.rows);
     session->reply.affected = 0;
+    g_ptr_array_set_size(session->reply.results, 0);
     session->failed = !run(session);
 }

@@ -25,6 +25,7 @@ typedef struct {
     bool rereads; /* A bound column can be read again with SQLGetData. */
     Product product;
     GHashTable *prepared; /* SQL to statement handle. */
+    size_t n_prepared_parameters;
 
     Arena *arena;    /* The call in hand and its buffers. */
     Call call;       /* Without `parameters`. */

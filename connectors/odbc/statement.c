@@ -114,16 +114,29 @@ void statement_add_keys(Statement *statement, const Shape *shape, size_t width, 
     }
 }
 
-Outcome statement_run(Statement *statement, const Reply **reply, Verdict *refusal, GError **error)
+const Call *statement_call(Statement *statement)
 {
     Call *call = &statement->call;
     call->sql = statement->sql->str;
     call->parameters = (void *)statement->parameters->data;
     call->n_parameters = statement->parameters->len / MAX(call->n_sets, 1);
-    return odbc_call(statement->odbc, call, reply, refusal, error);
+    return call;
+}
+
+Outcome statement_run(Statement *statement, const Reply **reply, Verdict *refusal, GError **error)
+{
+    return odbc_call(statement->odbc, statement_call(statement), reply, refusal, error);
 }
 
 size_t statement_capacity(const Odbc *odbc, size_t n_parameters)
 {
-    return CLAMP(odbc->dialect.most_parameters / MAX(n_parameters, 1), 1, STATEMENT_MAX_ROWS);
+    size_t most_rows = MAX(odbc->dialect.most_rows, STATEMENT_USUAL_ROWS);
+    return CLAMP(odbc->dialect.most_parameters / MAX(n_parameters, 1), 1, most_rows);
+}
+
+/* An engine searches a list, but tries each OR in turn. */
+size_t statement_key_capacity(const Odbc *odbc, size_t width, size_t n_parameters)
+{
+    size_t capacity = statement_capacity(odbc, width + n_parameters);
+    return width > 1 ? MIN(capacity, STATEMENT_USUAL_ROWS) : capacity;
 }

@@ -3,15 +3,18 @@
 
 #include "connectors/odbc/connection.h"
 
-/* Under every engine's limits on a list, and past the size at which a round trip matters. */
-#define STATEMENT_MAX_ROWS 500
+/* Under every engine's limits on a list. */
+#define STATEMENT_USUAL_ROWS 500
+/* A CASE tries its branches in turn, and a block is compiled statement by statement. */
+#define STATEMENT_MOST_BRANCHES 100
+#define STATEMENT_VALUE_OVERHEAD 16 /* Bytes that a parameter takes besides its own. */
 
 typedef struct {
     Odbc *odbc;
     GString *sql;
     GArray *parameters;
     Arena *arena;
-    Call call; /* Its SQL and parameters are filled in by statement_run(). */
+    Call call; /* Its SQL and parameters are filled in by statement_call(). */
 } Statement;
 
 Statement statement_start(Odbc *odbc);
@@ -35,9 +38,12 @@ void statement_add_operand(Statement *statement, const Column *column, Value val
 /* The condition that the shape's first `width` columns equal one of `keys`. */
 void statement_add_keys(Statement *statement, const Shape *shape, size_t width, const Value *const *keys, size_t count);
 
+const Call *statement_call(Statement *statement);
 Outcome statement_run(Statement *statement, const Reply **reply, Verdict *refusal, GError **error);
 
 /* How many rows fit in a statement if each takes `n_parameters`. */
 size_t statement_capacity(const Odbc *odbc, size_t n_parameters);
+/* The same, where they are also found by keys of `width` columns. */
+size_t statement_key_capacity(const Odbc *odbc, size_t width, size_t n_parameters);
 /* Whether these columns include the whole primary key, so that no two rows share their values. */
 bool covers_primary_key(const Table *table, const Column *const *columns, size_t count);

@@ -4,9 +4,6 @@
 #include "connectors/odbc/values.h"
 #include "hub/base/secret.h"
 
-/* A CASE tries its branches in turn, and a block is compiled statement by statement. */
-enum { MOST_BRANCHES = 100, VALUE_OVERHEAD = 16 };
-
 void piece_expect(const Piece *piece, size_t row, const Value *before)
 {
     const Changes *changes = piece->changes;
@@ -22,16 +19,19 @@ static size_t most_rows(const Odbc *self, const Piece *piece)
 {
     size_t n_key = piece->changes->shape->n_key;
     if (piece->changes->operation == OPERATION_DELETE)
-        return statement_capacity(self, n_key);
+        return statement_key_capacity(self, n_key, 0);
     if (piece->changes->operation == OPERATION_INSERT) {
         size_t capacity = statement_capacity(self, piece->n_columns + n_key);
-        return self->dialect.keys == KEYS_RETURNING_INTO ? MIN(capacity, MOST_BRANCHES) : capacity;
+        return self->dialect.keys == KEYS_RETURNING_INTO ? MIN(capacity, STATEMENT_MOST_BRANCHES) : capacity;
     }
     if (!self->dialect.lists_rows)
         return statement_capacity(self, n_key);
     /* Once a key is assigned, the later CASEs of the statement would see the new one. */
     bool moves_key = piece->n_columns && piece->columns[0] < n_key;
-    return moves_key ? 1 : MIN(statement_capacity(self, piece->n_columns * (n_key + 1) + n_key), MOST_BRANCHES);
+    if (moves_key)
+        return 1;
+    size_t capacity = statement_key_capacity(self, n_key, piece->n_columns * (n_key + 1));
+    return self->dialect.block ? capacity : MIN(capacity, STATEMENT_MOST_BRANCHES);
 }
 
 static size_t row_bytes(const Piece *piece, size_t row)
@@ -39,9 +39,10 @@ static size_t row_bytes(const Piece *piece, size_t row)
     const Changes *changes = piece->changes;
     size_t bytes = 0;
     for (size_t i = 0; i < piece->n_columns; i++)
-        bytes += piece_value(piece, row, i).size + VALUE_OVERHEAD;
+        bytes += piece_value(piece, row, i).size + STATEMENT_VALUE_OVERHEAD;
     for (size_t i = 0; changes->operation != OPERATION_INSERT && i < changes->shape->n_key; i++)
-        bytes += (batch_row(changes->keys, piece->rows[row])[i].size + VALUE_OVERHEAD) * (piece->n_columns + 1);
+        bytes +=
+            (batch_row(changes->keys, piece->rows[row])[i].size + STATEMENT_VALUE_OVERHEAD) * (piece->n_columns + 1);
     return bytes;
 }
 

@@ -19,6 +19,7 @@ enum {
     TABLE_UPDATABLE,
     TABLE_POLICIES,
     TABLE_ON_STANDBY,
+    TABLE_IDENTITY,
     COLUMN_NAME,
     COLUMN_TYPE,
     COLUMN_MODIFIER,
@@ -157,6 +158,7 @@ static Table *build_table(const Batch *rows, const Batch *bases)
 
                        .plain = sql_is_true(about[TABLE_PLAIN])};
     table->quoted = value_copy(arena, about[TABLE_QUOTED]).data;
+    table->identity = value_copy(arena, about[TABLE_IDENTITY]).data;
     table->has_policies = sql_is_true(about[TABLE_POLICIES]);
     table->is_view = strchr("vm", about[TABLE_KIND].data[0]) != NULL;
     table->records_deletes = facts->plain && sql_is_true(about[TABLE_CAPTURE]);
@@ -303,6 +305,15 @@ bool pg_detail(Connector *connector, Table *table, GError **error)
 GStrv pg_list_tables(Connector *connector, GError **error)
 {
     return sql_list((SqlConnector *)connector, embedded_text("connectors/postgres/tables.sql"), error);
+}
+
+bool pg_may_create_tables(Connector *connector, bool *may, GError **error)
+{
+    g_autoptr(Batch) answer = batch_new(1);
+    bool asked = sql_query((SqlConnector *)connector, "SELECT 1 WHERE has_schema_privilege(current_schema(), 'CREATE')",
+                           answer, error);
+    *may = answer->count > 0;
+    return asked;
 }
 
 bool pg_has_table(SqlConnector *self, const char *name, bool *found, GError **error)

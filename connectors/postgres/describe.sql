@@ -1,6 +1,7 @@
 -- One row per column of each table. $1 has three spellings of each name, of which the first that is found counts.
 -- Every cycle asks, so it stays lean.
 SELECT t.place, t.oid, t.relkind, t.name, t.quoted, t.plain, t.records_deletes, t.updatable, t.relrowsecurity, pg_is_in_recovery(),
+       t.identity,
        a.attname, a.atttypid, a.atttypmod, format_type(a.atttypid, a.atttypmod), a.attnotnull, a.atthasdef,
        a.attidentity <> '', a.attgenerated <> '',
        CASE WHEN a.atthasdef THEN
@@ -13,6 +14,9 @@ SELECT t.place, t.oid, t.relkind, t.name, t.quoted, t.plain, t.records_deletes, 
 FROM (SELECT asked.place, c.oid, c.relkind, c.relrowsecurity,
              CASE WHEN pg_table_is_visible(c.oid) THEN c.relname::text ELSE n.nspname || '.' || c.relname END AS name,
              quote_ident(n.nspname) || '.' || quote_ident(c.relname) AS quoted,
+             -- A clone has the same OIDs, on a server that started at another microsecond.
+             concat_ws(' ', extract(epoch FROM pg_postmaster_start_time()), current_database(), c.oid,
+                       CASE WHEN c.relrowsecurity OR c.relkind = 'v' THEN current_user END) AS identity,
              c.relkind = 'r' AND NOT c.relhassubclass AND NOT c.relispartition AS plain,
              (SELECT count(*) >= 3 FROM pg_trigger
               WHERE tgrelid = c.oid AND starts_with(tgname, 'navette_') AND tgenabled = 'A')

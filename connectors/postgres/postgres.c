@@ -12,20 +12,7 @@ static const char *cast_type(G_GNUC_UNUSED const Column *column)
     return NULL;
 }
 
-const Dialect pg_dialect = {
-    .quote_open = '"',
-    .quote_close = '"',
-    .numbered_placeholders = true,
-    .lock_clause = "FOR UPDATE",
-    .savepoint = "SAVEPOINT",
-    .rollback_to = "ROLLBACK TO",
-    .release = "RELEASE",
-    .bigint = "bigint",
-    .bigint_cast = "bigint",
-    .if_absent = "IF NOT EXISTS ",
-    .cast_type = cast_type,
-    .names_values = true,
-};
+const Dialect pg_dialect = {PG_WORDS, .numbered_placeholders = true, .cast_type = cast_type};
 
 static bool query(SqlConnector *sql, const char *text, const Value *parameters, size_t count, Batch *out,
                   int64_t *matched, GError **error)
@@ -146,15 +133,6 @@ static bool server_zone(Connector *connector, char **zone, G_GNUC_UNUSED GError 
     return true;
 }
 
-static bool may_create_tables(Connector *connector, bool *may, GError **error)
-{
-    g_autoptr(Batch) answer = batch_new(1);
-    bool asked = sql_query((SqlConnector *)connector, "SELECT 1 WHERE has_schema_privilege(current_schema(), 'CREATE')",
-                           answer, error);
-    *may = answer->count > 0;
-    return asked;
-}
-
 static bool begin(Connector *connector, BeginMode mode, GError **error)
 {
     Postgres *self = (Postgres *)connector;
@@ -226,7 +204,7 @@ const ConnectorType postgres_connector = {
     .vet = sql_vet,
     .try_check = sql_try_check,
     .list_tables = pg_list_tables,
-    .may_create_tables = may_create_tables,
+    .may_create_tables = pg_may_create_tables,
     .server_zone = server_zone,
     .horizon = pg_horizon,
     .begin = begin,

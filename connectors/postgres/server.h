@@ -4,6 +4,12 @@
 
 #include "connectors/sql/sql.h"
 
+/* The members of a Dialect that do not depend on the driver. */
+#define PG_WORDS                                                                                                       \
+    .quote_open = '"', .quote_close = '"', .lock_clause = "FOR UPDATE", .savepoint = "SAVEPOINT",                      \
+    .rollback_to = "ROLLBACK TO", .release = "RELEASE", .bigint = "bigint", .bigint_cast = "bigint",                   \
+    .if_absent = "IF NOT EXISTS ", .names_values = true
+
 extern const Dialect pg_dialect;
 
 /* What Table.private_data points to. */
@@ -60,6 +66,7 @@ Table *pg_describe(Connector *connector, const char *name, GError **error);
 bool pg_describe_many(Connector *connector, const char *const *names, size_t count, Table **tables, GError **error);
 bool pg_detail(Connector *connector, Table *table, GError **error);
 GStrv pg_list_tables(Connector *connector, GError **error);
+bool pg_may_create_tables(Connector *connector, bool *may, GError **error);
 bool pg_has_table(SqlConnector *self, const char *name, bool *found, GError **error);
 bool pg_zone_is_utc(const char *zone);                       /* Of the TimeZone setting. */
 const char *pg_zone_literal(Arena *arena, const char *zone); /* A mapping's zone, for that setting. */

@@ -1,5 +1,7 @@
 #include "connectors/sql/catalog.h"
 
+#include <sys/stat.h>
+
 bool sql_is_true(Value flag)
 {
     return flag.data && (flag.data[0] == '1' || flag.data[0] == 't');
@@ -14,6 +16,14 @@ GStrv sql_list(SqlConnector *self, const char *sql, GError **error)
     for (size_t i = 0; i < rows->count; i++)
         list[i] = g_strdup(rows->values[i].data);
     return list;
+}
+
+const char *sql_identity_in_file(const Table *table, const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return NULL;
+    return arena_printf(table->arena, "%ju %ju %s", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino, table->name);
 }
 
 size_t sql_run_length(const Batch *rows, size_t first)

@@ -11,6 +11,9 @@ size_t sql_run_length(const Batch *rows, size_t first);
 /* The first column of a query, as a list. */
 GStrv sql_list(SqlConnector *self, const char *sql, GError **error);
 
+/* Table.identity for a table in the file at `path`; NULL if there is no such file. */
+const char *sql_identity_in_file(const Table *table, const char *path);
+
 /* One row per part of an index, an index's rows together and in order:
  * the index's name, is it unique, has it a condition, the column (null for an expression). */
 void sql_fill_indexes(Table *table, const Batch *rows);

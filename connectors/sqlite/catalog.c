@@ -124,6 +124,7 @@ Table *sqlite_describe(Connector *connector, const char *name, GError **error)
         strcasestr(about[TABLE_SQL].data, "CONFLICT") &&
         g_regex_match_simple("\\bON\\s+CONFLICT\\b", about[TABLE_SQL].data, G_REGEX_CASELESS | G_REGEX_RAW, 0);
     table->quoted = sql_name(table->arena, self->sql.dialect, table->name);
+    table->identity = sql_identity_in_file(table, sqlite3_db_filename(self->db, "main"));
     table->is_view = g_str_equal(about[TABLE_KIND].data, "view");
     table->records_deletes = sql_is_true(about[TABLE_CAPTURE]);
     if (sqlite3_db_readonly(self->db, "main"))

@@ -6,6 +6,7 @@
 #include "hub/flows/receipts.h"
 #include "hub/flows/renames.h"
 #include "hub/flows/signature.h"
+#include "hub/flows/twins.h"
 #include "hub/merge/edit.h"
 
 enum { SAMPLED_LINKS = 200 };
@@ -263,6 +264,16 @@ static bool fit_matcher(Cycle *cycle, const Entity *entity, GError **error)
     return ledger_fit_matcher(cycle->ledger, entity, all_seen ? &natural_key : NULL, error);
 }
 
+static bool check_twins(const Cycle *cycle, const Entity *entity, GError **error)
+{
+    g_autofree const Table **tables = g_new(const Table *, entity->n_bindings);
+    for (size_t i = 0; i < entity->n_bindings; i++) {
+        const Flow *flow = &cycle->flows[entity->bindings[i].number];
+        tables[i] = flow_is_up(flow) ? port_table(flow->port) : NULL;
+    }
+    return twins_check(entity, tables, error);
+}
+
 bool cycle_meet(Cycle *cycle, GError **error)
 {
     g_autoptr(Batch) notes = batch_new(2);
@@ -274,8 +285,9 @@ bool cycle_meet(Cycle *cycle, GError **error)
         for (size_t i = 0; i < notes->count; i++)
             if (value_to_int(batch_row(notes, i)[0]) == store_entity_id(cycle->store, entity))
                 members = batch_row(notes, i)[1].data;
-        if (cycle->selected[e] && (!meet_bindings(cycle, entity, members, error) ||
-                                   !fit_matcher(cycle, entity, error) || !check_first_meeting(cycle, entity, error)))
+        if (cycle->selected[e] &&
+            (!check_twins(cycle, entity, error) || !meet_bindings(cycle, entity, members, error) ||
+             !fit_matcher(cycle, entity, error) || !check_first_meeting(cycle, entity, error)))
             return false;
     }
     return true;

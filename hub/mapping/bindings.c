@@ -136,19 +136,6 @@ static void read_binding(Reader *reader, Binding *binding, const Node *node)
         check_columns(reader, binding);
 }
 
-/* Each cycle would copy the rows that the last one had inserted. An API may tell its tenants apart by headers. */
-static void check_not_twice(Reader *reader, const Binding *binding)
-{
-    if (reader->error || binding->n_where || system_is_rest(binding->system) || system_is_stream(binding->system))
-        return;
-    for (const Binding *other = binding->entity->bindings; other < binding; other++)
-        if (!other->n_where && g_str_equal(other->system->url, binding->system->url) &&
-            g_str_equal(other->table, binding->table))
-            reader_fail(reader, binding->system->place, "Correct the `url` of one of them.",
-                        "\"%s\" has the url of \"%s\", so table \"%s\" would be copied into itself",
-                        binding->system->name, other->system->name, binding->table);
-}
-
 void read_bindings(Reader *reader, Entity *entity, const Node *systems)
 {
     const Mapping *mapping = reader->mapping;
@@ -170,7 +157,6 @@ void read_bindings(Reader *reader, Entity *entity, const Node *systems)
         *binding = (Binding){.entity = entity, .system = &mapping->systems[i], .index = entity->n_bindings++};
         binding->place = map->keys[positions[i] - 1]->place;
         read_binding(reader, binding, map->items[positions[i] - 1]);
-        check_not_twice(reader, binding);
     }
 }
 

@@ -48,6 +48,9 @@ typedef struct {
     Arena *arena;
     const char *name;   /* The catalog's spelling; with its schema only where that is needed to find it. */
     const char *quoted; /* Ready for the engine's SQL. */
+    /* The same for each connection that reaches these very rows while the server runs, and for none that reaches a
+     * copy of them. NULL if the system cannot tell. */
+    const char *identity;
     Column *columns;
     size_t n_columns;
     bool schemaless; /* Any column name will do (REST, Kafka): table_column() makes it up. */

@@ -3,6 +3,7 @@
 #include "hub/base/clock.h"
 #include "hub/base/secret.h"
 #include "hub/flows/renames.h"
+#include "hub/flows/twins.h"
 #include "hub/service/check_private.h"
 
 static const char *keep_text(Checker *checker, const char *format, va_list arguments) G_GNUC_PRINTF(2, 0);
@@ -217,8 +218,21 @@ static void open_site(Checker *checker, const System *system, const ConnectorTyp
     site->failed |= error_is(error, ERROR_SYSTEM);
 }
 
+static void check_twins(Checker *checker, const Entity *entity)
+{
+    const Table **tables = arena_array(checker->arena, const Table *, entity->n_bindings);
+    for (size_t i = 0; i < entity->n_bindings; i++) {
+        const Port *port = check_port(checker, &entity->bindings[i]);
+        tables[i] = port ? port_table(port) : NULL;
+    }
+    g_autoptr(GError) error = NULL;
+    if (!twins_check(entity, tables, &error))
+        add_failure(checker, NULL, error)->entity = entity;
+}
+
 static void check_entity(Checker *checker, const Entity *entity)
 {
+    check_twins(checker, entity);
     check_rows(checker, entity);
     for (const Binding *binding = entity->bindings; binding < entity->bindings + entity->n_bindings; binding++) {
         if (!check_port(checker, binding))

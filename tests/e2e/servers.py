@@ -53,7 +53,7 @@ def make_certificate(path, address):
 class Postgres:
     """Role `sync` owns each database and has no other privilege."""
 
-    def __init__(self, settings="-c fsync=off"):
+    def __init__(self, settings="-c fsync=off", copy_of=None):
         self.bin = os.environ.get("NAVETTE_POSTGRES_BIN") or sorted(glob.glob("/usr/lib/postgresql/*/bin"))[-1]
         self.user = "postgres" if os.geteuid() == 0 else None
         self.dir = tempfile.mkdtemp(prefix="navette-pg-")
@@ -62,9 +62,13 @@ class Postgres:
         self.count = 0
         if self.user:
             shutil.chown(self.dir, self.user)
-        self.tool("initdb", "-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C", "-N")
+        if copy_of:
+            self.tool("pg_basebackup", *f"-D data -h {copy_of.dir} -p {copy_of.port} -U postgres -c fast -N".split())
+        else:
+            self.tool("initdb", "-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C", "-N")
         self.start()
-        self.admin(f"CREATE ROLE sync LOGIN PASSWORD '{PASSWORD}'")
+        if not copy_of:
+            self.admin(f"CREATE ROLE sync LOGIN PASSWORD '{PASSWORD}'")
 
     def tool(self, name, *args):
         subprocess.run(

@@ -215,14 +215,6 @@ def test_a_rejected_row_that_is_read_twice_counts_once(plain, small):
     assert sum(flow["rejected"] for flow in report["flows"]) == len(report["steps"]) == 1
 
 
-def test_a_table_is_not_copied_into_itself(plain, small):
-    small.add_web()
-    plain.config["systems"]["web"]["url"] = small.crm.url
-    small.customer["systems"]["web"]["table"] = "customers"
-    small.customer["match"] = "none"
-    assert '"web" has the url of "crm"' in plain.run("sync", exit=2).stderr
-
-
 def test_a_new_binding_that_does_not_fit_is_told_once(plain, small):
     small.customer["systems"]["crm"]["changed"] = "missing"
     assert plain.run("sync", exit=2).stderr.count('no column "missing"') == 1

@@ -228,3 +228,47 @@ def test_a_database_in_another_encoding(plain, driver):
         cursor.execute("SELECT name FROM t ORDER BY id")
         assert cursor.fetchall() == new.sql("SELECT name FROM t ORDER BY id LIMIT 2") == [("Zoë",), ("Noël",)]
     assert plain.reasons() == ["bad-value"]
+
+
+def test_a_prepared_table_that_is_truncated_and_filled_again(plain):
+    old, new, binding = names(plain, "mariadb", ("AUTO_INCREMENT", SEEN, ""), changed="seen")
+    plain.run("prepare", "--apply")
+    old.sql("UPDATE navette_deleted SET deleted_us = 1")  # as if that were long ago
+    plain.sync()
+    old.sql("TRUNCATE t")
+    old.sql("INSERT INTO t (id, name) VALUES (7, 'Ada')")
+    plain.sync()
+    assert new.sql("SELECT name FROM t") == [("Ada",)]
+
+
+def test_round_trips_do_not_follow_the_tables_or_the_rows(plain, shop):
+    turns = [False]
+
+    def count(_, to_server):
+        if to_server != turns[-1]:
+            turns.append(to_server)
+
+    def round_trips():
+        turns[:] = [False]
+        plain.sync()
+        return sum(turns)
+
+    shop.fill(3000)
+    plain.sync()
+    shop.erp.sql("UPDATE tiers SET tms = '2001-01-01'")
+    shop.erp.sql("UPDATE commandes SET tms = '2001-01-01'")
+    with contextlib.closing(Relay(shop.erp.server, count)) as relay:
+        plain.config["systems"]["erp"]["url"] = shop.erp.url.replace(str(shop.erp.server.port), str(relay.port))
+        assert min(round_trips() for _ in range(3)) <= 20
+        shop.crm.sql("UPDATE customers SET city = 'in ' || id")
+        assert round_trips() <= 70  # The relay may count a long message as several.
+    assert len({city for _, _, city in shop.agreed()[0]}) == 3040
+
+
+def test_a_refused_row_among_thousands_of_updates_stops_only_itself(plain):
+    shop = Shop(plain, ("sqlite", "mariadb"), erp_extra=" CHECK (ville <> 'in 2500')")
+    shop.fill(3000)
+    plain.sync()
+    shop.crm.sql("UPDATE customers SET city = 'in ' || id")
+    assert plain.sync(exit=1)["exported"] == 2999
+    assert shop.erp.sql("SELECT nom FROM tiers WHERE ville = 'Paris'") == [("c2499",)]

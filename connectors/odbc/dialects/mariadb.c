@@ -147,6 +147,7 @@ static const ErrorRule errors[] = {
     {TROUBLE_TABLE, .native = 1142},     /* No right on the table, */
     {TROUBLE_TABLE, .native = 1143},     /* or on a column. */
     {TROUBLE_TABLE, .native = 1305},     /* The savepoint went with its transaction. */
+    {TROUBLE_TABLE, .native = 1206},     /* Too many locks, which ends the transaction. */
     {TROUBLE_TABLE, .native = 1356},     /* A broken view. */
     {TROUBLE_TABLE, .native = 1288},     /* A view that cannot be updated, */
     {TROUBLE_TABLE, .native = 1471},     /* or inserted into. */
@@ -173,39 +174,37 @@ static const ErrorRule errors[] = {
 static bool follow_zone(Connector *connector, BeginMode mode, GError **error)
 {
     Odbc *self = (Odbc *)connector;
-    if (mode != BEGIN_WRITE)
-        return true;
     int64_t now_us = clock_now_us();
+    if (mode != BEGIN_WRITE || now_us < self->offset_until_us)
+        return true;
     int64_t offset_s = (zone_wall(connector->system->zone, now_us) - now_us) / US_PER_SECOND;
     if (!connector->system->timezone) {
-        const Batch *rows = odbc_rows(
-            self,
-            "SELECT TIMESTAMPDIFF(SECOND, UTC_TIMESTAMP(), CONVERT_TZ(UTC_TIMESTAMP(), '+00:00', @@global.time_zone))",
-            NULL, 0, error);
+        const Batch *rows = odbc_rows(self, MARIADB_OFFSET_QUERY, NULL, 0, error);
         if (!rows)
             return false;
         offset_s = value_to_int(rows->values[0]);
     }
     offset_s = CLAMP(offset_s, -MOST_OFFSET_S + 60, MOST_OFFSET_S);
-    if (offset_s == self->offset_s)
-        return true;
     char offset[OFFSET_SIZE];
     values_spell_offset((int)offset_s, offset);
     g_autofree char *sql = g_strdup_printf("SET time_zone = '%s'", offset);
-    if (!odbc_rows(self, sql, NULL, 0, error))
+    if (offset_s != self->offset_s && !odbc_rows(self, sql, NULL, 0, error))
         return false;
     self->offset_s = (int)offset_s;
+    self->offset_until_us = now_us - now_us % US_PER_MINUTE + US_PER_MINUTE; /* Zones change on the minute. */
     return true;
 }
 
 /* Whatever the server's defaults: no value is cut, key 0 is a key, the rules are on, and every row is returned. */
 #define SESSION(modes)                                                                                                 \
-    STATEMENTS("SET SESSION sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION" modes "', "    \
-               "time_zone = '+00:00', foreign_key_checks = 1, unique_checks = 1, sql_auto_is_null = 0, "               \
-               "sql_safe_updates = 0, sql_big_selects = 1, sql_select_limit = 18446744073709551615, "                  \
-               "max_sort_length = 4096, completion_type = 0, autocommit = 1, "                                         \
-               "innodb_lock_wait_timeout = {s}, lock_wait_timeout = {s}",                                              \
-               "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
+    "SET SESSION sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION" modes "', "               \
+    "time_zone = '+00:00', foreign_key_checks = 1, unique_checks = 1, sql_auto_is_null = 0, "                          \
+    "sql_safe_updates = 0, sql_big_selects = 1, sql_select_limit = 18446744073709551615, "                             \
+    "max_sort_length = 4096, completion_type = 0, autocommit = 1, "                                                    \
+    "innodb_lock_wait_timeout = {s}, lock_wait_timeout = {s}"
+
+#define SNAPSHOT                                                                                                       \
+    "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY"
 
 /* Rows go in lists. The bulk protocol behind parameter arrays is MariaDB's alone, and has lost rows on tables with
  * triggers (MDEV-24411). There is no `bulk_begin`: dropping an index would commit. */
@@ -219,10 +218,9 @@ static bool follow_zone(Connector *connector, BeginMode mode, GError **error)
             .bigint = "BIGINT",                                                                                        \
             .table_options = " ENGINE=InnoDB CHARSET=utf8mb4 COLLATE=utf8mb4_bin"},                                    \
     .types = types, .errors = errors,                                                                                  \
-    .on_snapshot = STATEMENTS("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ",                                       \
-                              "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY"),                                \
-    .limit = "LIMIT $", .size = "LENGTH($)", .key_hint = "FORCE INDEX (PRIMARY)", .most_parameters = 8000,             \
-    .packet_query = "SELECT @@max_allowed_packet", .schema_query = "SELECT DATABASE()",                                \
+    .on_connect = STATEMENTS("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED"), .limit = "LIMIT $",            \
+    .size = "LENGTH($)", .key_hint = "FORCE INDEX (PRIMARY)", .packet_query = "SELECT @@max_allowed_packet",           \
+    .schema_query = "SELECT DATABASE()",                                                                               \
     .zone_query = "SELECT IF(@@global.time_zone = 'SYSTEM', @@system_time_zone, @@global.time_zone) FROM "             \
                   "(SELECT UTC_TIMESTAMP() AS day UNION SELECT UTC_TIMESTAMP() + INTERVAL 6 MONTH) days "              \
                   "WHERE CONVERT_TZ(day, '+00:00', @@global.time_zone) <> day",                                        \
@@ -236,14 +234,32 @@ static bool follow_zone(Connector *connector, BeginMode mode, GError **error)
     .own.list_tables = mariadb_list_tables, .own.may_create_tables = mariadb_may_create_tables,                        \
     .own.preparation = mariadb_preparation, .own.deleted_keys = mariadb_deleted_keys
 
+/* A long IN list would become a join, which may lock rows that are not in it. A write turns autocommit off, so that
+ * no statement commits alone once the server has ended the transaction. */
 const OdbcDialect mariadb_dialect = {
     COMMON,
     .engine = "*MariaDB*",
-    .on_connect = SESSION(",TIME_ROUND_FRACTIONAL"),
+    .set_up = SESSION(",TIME_ROUND_FRACTIONAL") ", in_predicate_conversion_threshold = 0",
+    .block = "BEGIN NOT ATOMIC",
+    .on_snapshot = STATEMENTS("ROLLBACK", SNAPSHOT), /* It may be run twice. */
+    .on_write = STATEMENTS("SET autocommit = 0"),
+    .commit = STATEMENTS("COMMIT", "SET autocommit = 1"),
+    .rollback = STATEMENTS("ROLLBACK", "SET autocommit = 1"),
+    .count_query = "SELECT ROW_COUNT()",
+    .most_parameters = 12000,
+    .most_rows = BATCH_MAX_ROWS,
     .keys = KEYS_RETURNING,
+    .own.describe_ahead = mariadb_describe_ahead,
+    .own.read_ahead = mariadb_read_ahead,
     .own.horizon = mariadb_horizon,
 };
 
 const OdbcDialect mysql_dialect = {
-    COMMON, .engine = "MySQL*", .on_connect = SESSION(""), .keys = KEYS_LAST_INSERT_ID, .own.horizon = mysql_horizon,
+    COMMON,
+    .engine = "MySQL*",
+    .set_up = SESSION(""),
+    .on_snapshot = STATEMENTS(SNAPSHOT),
+    .most_parameters = 8000,
+    .keys = KEYS_LAST_INSERT_ID,
+    .own.horizon = mysql_horizon,
 };

@@ -5,11 +5,33 @@
 
 enum { ER_TABLE_ACCESS_DENIED = 1142 };
 
-const Batch *mariadb_ask(Odbc *self, const char *name, Location location, GError **error)
+static const char *query_text(const char *name)
 {
     g_autofree char *path = g_strdup_printf("connectors/odbc/dialects/mariadb/%s.sql", name);
-    const char *sql = embedded_text(path);
+    return embedded_text(path);
+}
+
+const Batch *mariadb_ask(Odbc *self, const char *name, Location location, GError **error)
+{
+    const char *sql = query_text(name);
     return odbc_rows(self, sql, (Value[]){location.schema, location.table}, strstr(sql, "$1") ? 2 : 0, error);
+}
+
+bool mariadb_describe_ahead(Connector *connector, const char *const *tables, G_GNUC_UNUSED GError **error)
+{
+    static const char *const queries[] = {"table", "columns", "indexes", "triggers", "cascades"};
+    Odbc *self = (Odbc *)connector;
+    for (; *tables; tables++) {
+        g_auto(GStrv) parts = g_strsplit(*tables, ".", 2);
+        bool has_schema = g_strv_length(parts) == 2;
+        Value location[] = {has_schema ? value_of(parts[0]) : self->schema, value_of(parts[has_schema])};
+        for (size_t i = 0; i < G_N_ELEMENTS(queries); i++)
+            odbc_foresee(self, query_text(queries[i]), location, 2);
+    }
+    odbc_foresee(self, self->dialect.zone_query, NULL, 0);
+    odbc_foresee(self, MARIADB_OFFSET_QUERY, NULL, 0);
+    blocks_send(self->blocks);
+    return true;
 }
 
 static const Batch *ask(Odbc *self, const char *name, const Table *table, GError **error)
@@ -110,12 +132,10 @@ static bool read_capture(Odbc *self, Table *table, GError **error)
 {
     const Batch *rows = ask(self, "triggers", table, error);
     for (size_t i = 0; rows && i < rows->count; i++)
-        table->records_deletes |= value_to_int(batch_row(rows, i)[1]) != 0;
-    if (!table->records_deletes)
-        return rows != NULL;
-    rows = ask(self, "cascades", table, error);
-    table->records_deletes = false;
-    return rows && (rows->count || mariadb_has_table(&self->sql, SQL_DELETED_TABLE, &table->records_deletes, error));
+        table->records_deletes |= value_to_int(batch_row(rows, i)[1]) && value_to_int(batch_row(rows, i)[2]);
+    if (table->records_deletes)
+        table->records_deletes = (rows = ask(self, "cascades", table, error)) && !rows->count;
+    return rows != NULL;
 }
 
 static bool look_up(Odbc *self, Location location, Table **out, GError **error)
@@ -126,6 +146,7 @@ static bool look_up(Odbc *self, Location location, Table **out, GError **error)
     Table *table = *out = catalog_new_table(self, (Location){rows->values[0], rows->values[1]});
     table->is_view = value_to_int(rows->values[2]);
     note_engine(table, rows->values[3]);
+    table->identity = value_copy(table->arena, rows->values[4]).data;
     if (!read_columns(self, table, error))
         return false;
     return table->is_view ? read_view(self, table, *(const Location *)table->private_data, error)

@@ -30,14 +30,27 @@ typedef struct {
 
 typedef enum { LOOK_FRESH, LOOK_STALE, LOOK_FORBIDDEN, LOOK_FAILED } Look;
 
-static bool read_clock(Odbc *self, const char *age_us, Clock *out, GError **error)
+static char *clock_query(const char *age_us)
 {
-    g_autofree char *sql = g_strdup_printf(
+    return g_strdup_printf(
         "SELECT TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6)), "
         "CEIL(MAX(IF(user = 'system user' OR command IN ('Sleep', 'Binlog Dump', 'Binlog Dump GTID'), 0, %s))), "
         "MAX(user = 'system user') FROM information_schema.processlist "
         "WHERE command <> 'Daemon' AND id <> CONNECTION_ID()",
         age_us);
+}
+
+/* One that has not written has id 0 on MariaDB, and on MySQL one from 2^48 up. */
+static char *writers_query(void)
+{
+    g_autofree char *nonce = g_uuid_string_random();
+    return g_strdup_printf("SELECT trx_id, trx_query LIKE '%%%s%%' FROM information_schema.innodb_trx "
+                           "WHERE trx_id BETWEEN 1 AND 281474976710655 OR trx_mysql_thread_id = CONNECTION_ID()",
+                           nonce);
+}
+
+static bool read_clock(Odbc *self, const char *sql, Clock *out, GError **error)
+{
     const Batch *rows = odbc_rows(self, sql, NULL, 0, error);
     if (!rows)
         return false;
@@ -46,20 +59,14 @@ static bool read_clock(Odbc *self, const char *age_us, Clock *out, GError **erro
     return true;
 }
 
-/* One that has not written has id 0 on MariaDB, and on MySQL one from 2^48 up. */
-static Look list_writers(Odbc *self, Batch *writers, GError **error)
+static Look list_writers(Odbc *self, const char *sql, Batch *writers, GError **error)
 {
-    g_autofree char *nonce = g_uuid_string_random();
-    g_autofree char *sql =
-        g_strdup_printf("SELECT trx_id, trx_query LIKE '%%%s%%' FROM information_schema.innodb_trx "
-                        "WHERE trx_id BETWEEN 1 AND 281474976710655 OR trx_mysql_thread_id = CONNECTION_ID()",
-                        nonce);
-    g_autoptr(GError) failure = NULL;
-    const Batch *rows =
-        odbc_begin(&self->sql.base, BEGIN_SNAPSHOT, &failure) ? odbc_rows(self, sql, NULL, 0, &failure) : NULL;
+    const Batch *rows = odbc_rows(self, sql, NULL, 0, error);
     Look look = LOOK_STALE;
     if (!rows)
         look = link_diagnostic(self->link)->native == ER_NEEDS_PRIVILEGE ? LOOK_FORBIDDEN : LOOK_FAILED;
+    if (look == LOOK_FORBIDDEN)
+        g_clear_error(error);
     batch_clear(writers);
     for (size_t i = 0; rows && i < rows->count; i++) {
         if (value_to_int(batch_row(rows, i)[1]))
@@ -67,9 +74,22 @@ static Look list_writers(Odbc *self, Batch *writers, GError **error)
         else
             batch_append(writers, batch_row(rows, i));
     }
+    return look;
+}
+
+/* The transaction puts our own query in innodb_trx. */
+static Look take_look(Odbc *self, const char *age_us, Clock *clock, Batch *writers, GError **error)
+{
+    g_autofree char *clock_sql = clock_query(age_us), *writers_sql = writers_query();
+    Look look = LOOK_FAILED;
+    if (odbc_begin(&self->sql.base, BEGIN_SNAPSHOT, error)) {
+        odbc_foresee(self, clock_sql, NULL, 0);
+        odbc_foresee(self, writers_sql, NULL, 0);
+        blocks_send(self->blocks);
+        if (read_clock(self, clock_sql, clock, error))
+            look = list_writers(self, writers_sql, writers, error);
+    }
     odbc_rollback(&self->sql.base);
-    if (look == LOOK_FAILED)
-        g_propagate_error(error, g_steal_pointer(&failure));
     return look;
 }
 
@@ -90,7 +110,8 @@ static bool find_horizon(Odbc *self, const char *age_us, char **memory, Horizon 
     for (int n_looks = 0; look == LOOK_STALE && n_looks < MOST_LOOKS; n_looks++) {
         if (n_looks) /* Unevenly, in case another hub is doing the same. */
             g_usleep(CACHE_LIFE_US + (gulong)g_random_int_range(0, (n_looks - 1) * CACHE_LIFE_US + 1));
-        if (!read_clock(self, age_us, &clock, error) || (look = list_writers(self, writers, error)) == LOOK_FAILED)
+        look = take_look(self, age_us, &clock, writers, error);
+        if (look == LOOK_FAILED)
             return false;
         *out = (Horizon){clock.now_us, MIN(last_us, clock.now_us), NULL};
         if (look == LOOK_STALE && clock.now_us - last_us < RECENT_US)

@@ -1,4 +1,4 @@
-/* What `prepare` adds on MariaDB and MySQL, and how far the record of deletes can be believed. */
+/* What `prepare` adds on MariaDB and MySQL. */
 #include "connectors/odbc/dialects/mariadb.h"
 
 #include "connectors/odbc/statement.h"
@@ -6,7 +6,6 @@
 #include "connectors/sql/plan.h"
 #include "connectors/sql/statement.h"
 #include "hub/base/error.h"
-#include "hub/model/calendar.h"
 
 #define OUR_COMMENT "added by navette prepare"
 #define NOW_US "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6))"
@@ -225,39 +224,4 @@ bool mariadb_preparation(Connector *connector, const Preparation *wanted, GPtrAr
     if (wanted->changed)
         add_stamp(&plan, wanted->changed);
     return !wanted->record_deletes || add_capture(&plan, wanted->key, error);
-}
-
-/* TRUNCATE fires no trigger. But it leaves no row that is older than itself. */
-static bool may_have_been_truncated(Odbc *self, const Shape *shape, int64_t since_us, bool *maybe, GError **error)
-{
-    const Column *changed = shape->changed;
-    *maybe = changed && changed->type != TYPE_TIMESTAMP && changed->type != TYPE_DATETIME;
-    if (*maybe)
-        return true;
-    g_auto(Statement) statement = statement_start(self);
-    statement_add(&statement, "SELECT 1 FROM %s", shape->table->quoted);
-    if (changed) {
-        bool instant = changed->type == TYPE_TIMESTAMP;
-        Moment since = {.wall_us = instant ? since_us : zone_earliest_wall(self->sql.base.system->zone, since_us),
-                        .has_time = true,
-                        .has_offset = instant};
-        statement_add_column(&statement, " WHERE $ < ", "", changed);
-        statement_add_operand(&statement, changed, moment_spell(statement.arena, &since));
-    }
-    statement_add(&statement, " LIMIT 1");
-    const Reply *reply = NULL;
-    statement_run(&statement, &reply, NULL, error);
-    *maybe = reply && !reply->rows->count;
-    return reply != NULL;
-}
-
-bool mariadb_deleted_keys(Connector *connector, const Shape *shape, int64_t since_us, size_t most, Batch *out,
-                          bool *complete, GError **error)
-{
-    bool truncated = false;
-    if (!sql_deleted_keys(connector, shape, since_us, most, out, complete, error) ||
-        (*complete && !may_have_been_truncated((Odbc *)connector, shape, MAX(since_us, 0), &truncated, error)))
-        return false;
-    *complete &= !truncated;
-    return true;
 }

@@ -66,6 +66,9 @@ const OdbcDialect oracle_dialect = {
     .zone_query =
         "SELECT TO_CHAR(SYSTIMESTAMP, 'TZH:TZM') FROM DUAL WHERE TO_CHAR(SYSTIMESTAMP, 'TZH:TZM') <> '+00:00'",
     .schema_query = "SELECT SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA') FROM DUAL",
+    .identity_query =
+        "SELECT SYS_CONTEXT('USERENV', 'SERVER_HOST') || ' ' || SYS_CONTEXT('USERENV', 'DB_UNIQUE_NAME') || "
+        "' ' || SYS_CONTEXT('USERENV', 'CON_NAME') || ' ' || SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA') FROM DUAL",
     .create_query = "SELECT 1 FROM session_privs WHERE privilege IN ('CREATE TABLE', 'CREATE ANY TABLE')",
     .columns_query = "SELECT column_name, DECODE(identity_column, 'YES', 1, 0), DECODE(virtual_column, 'YES', 1, 0) "
                      "FROM all_tab_cols WHERE owner = ? AND table_name = ?",

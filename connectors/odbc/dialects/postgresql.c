@@ -99,17 +99,7 @@ static const char *cast_type(const Column *column)
 
 const OdbcDialect postgresql_dialect = {
     .engine = "PostgreSQL*",
-    .sql = {.quote_open = '"',
-            .quote_close = '"',
-            .lock_clause = "FOR UPDATE",
-            .savepoint = "SAVEPOINT",
-            .rollback_to = "ROLLBACK TO",
-            .release = "RELEASE",
-            .bigint = "bigint",
-            .bigint_cast = "bigint",
-            .if_absent = "IF NOT EXISTS ",
-            .cast_type = cast_type,
-            .names_values = true},
+    .sql = {PG_WORDS, .cast_type = cast_type},
     .types = types,
     .errors = errors,
     .on_connect = STATEMENTS("SET client_encoding TO 'UTF8'"), /* The ANSI driver would take the database's. */
@@ -123,7 +113,6 @@ const OdbcDialect postgresql_dialect = {
     .lookout_query = "SELECT (state IN ('active', 'disabled') AND wait_event_type IS DISTINCT FROM 'Client')::int, "
                      "'SELECT pg_terminate_backend(' || pid || ')' FROM pg_stat_activity "
                      "WHERE application_name = ? AND backend_type = 'client backend' AND state <> 'idle'",
-    .create_query = "SELECT 1 WHERE has_schema_privilege(current_schema(), 'CREATE')",
     .keys = KEYS_DRAWN,
     .draw_keys = draw_keys,
     .inspect = inspect,
@@ -135,6 +124,7 @@ const OdbcDialect postgresql_dialect = {
     .own = {.describe = describe,
             .detail = pg_detail,
             .list_tables = pg_list_tables,
+            .may_create_tables = pg_may_create_tables,
             .server_zone = server_zone,
             .horizon = pg_horizon,
             .begin = begin,

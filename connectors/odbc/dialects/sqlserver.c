@@ -62,6 +62,9 @@ const OdbcDialect sqlserver_dialect = {
     .zone_query = "SELECT DATENAME(TZOFFSET, SYSDATETIMEOFFSET()) WHERE DATEPART(TZOFFSET, SYSDATETIMEOFFSET()) <> 0",
     .version_query = "SELECT CAST(MIN_ACTIVE_ROWVERSION() AS BIGINT)",
     .schema_query = "SELECT SCHEMA_NAME()",
+    /* tempdb is made anew whenever the server starts. */
+    .identity_query = "SELECT CONCAT(@@SERVERNAME, ' ', CONVERT(VARCHAR(30), create_date, 121), ' ', DB_NAME(), ' ', "
+                      "SCHEMA_NAME()) FROM sys.databases WHERE name = 'tempdb'",
     .create_query = "SELECT 1 WHERE HAS_PERMS_BY_NAME(DB_NAME(), 'DATABASE', 'CREATE TABLE') = 1",
     .columns_query = "SELECT name, is_identity, is_computed FROM sys.columns "
                      "WHERE object_id = OBJECT_ID(QUOTENAME(?) + '.' + QUOTENAME(?))",

@@ -325,7 +325,7 @@ bool port_deleted_keys(Port *port, int64_t since_us, size_t most, Rows *out, boo
 {
     const ConnectorType *type = port->connector->type;
     size_t n_key = port->main.n_key;
-    Shape shape = sheet_shape(&port->main, n_key);
+    Shape shape = sheet_shape(&port->main, port->main.n_read);
     g_autoptr(Batch) batch = batch_new(n_key + 1);
     reset_rows(out);
     *complete = false;
