@@ -23,6 +23,7 @@ void outcome_print(json_object *result)
     print_list(json_get(result, "filled"), "Filled in");
     print_count(json_get_int(result, "conflicts"), "value", "lost, as listed by `navette conflicts`");
     print_count(json_get_int(result, "restored") - 1, "related record", "came back too");
+    print_count(json_get_int(result, "merged") - 1, "related pair", "merged too");
     print_count(json_get_int(result, "erased") - 1, "related record", "erased too");
     print_count(json_get_int(result, "references"), "reference", is_erasure ? "set to null" : "moved");
     print_list(json_get(result, "deletes"), "To be deleted");

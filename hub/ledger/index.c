@@ -70,6 +70,11 @@ static char *make_matcher(Ledger *ledger, const Entity *entity)
     return g_string_free(note, FALSE);
 }
 
+FieldList ledger_natural_key(const Ledger *ledger, const Entity *entity)
+{
+    return list_of(ledger->books[entity->index].natural_key);
+}
+
 void index_read(Ledger *ledger, const Entity *entity, Value note)
 {
     Book *book = &ledger->books[entity->index];

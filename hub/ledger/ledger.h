@@ -45,6 +45,7 @@ Progress *ledger_progress(Ledger *ledger, const Binding *binding);
 
 /* What identifies a record across systems: the entity's `match`, else its natural key. */
 const Matcher *ledger_matcher(const Ledger *ledger, const Entity *entity);
+FieldList ledger_natural_key(const Ledger *ledger, const Entity *entity); /* Empty if no system has one. */
 /* Says which fields a system uses as the entity's key (NULL: as before), and builds the match index anew if what it
  * is made from has changed. */
 bool ledger_fit_matcher(Ledger *ledger, const Entity *entity, const FieldList *natural_key, GError **error);

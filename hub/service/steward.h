@@ -24,7 +24,7 @@ json_object *steward_resolve(const Mapping *mapping, int64_t conflict, const cha
 json_object *steward_restore(const Mapping *mapping, const char *entity, const char *row, GError **error);
 
 /* `confirmed` is needed where a system holds both. Adds {absorbed, deletes: [ROW…], filled: [FIELD…], conflicts,
- * references}. */
+ * references, merged}. `merged` counts this pair, and the pairs of children that became one with it. */
 json_object *steward_merge(const Mapping *mapping, const char *entity, const char *first, const char *second,
                            bool confirmed, GError **error);
 

@@ -80,6 +80,41 @@ def test_a_merged_row_stays_while_its_children_cannot_be_read(world, engines):
     assert shop.agreed()[1] == [("c0", "c0-0"), ("c0", "c1-0")]
 
 
+@pytest.mark.parametrize("typed_in", ["crm", "erp"])
+def test_merging_joins_the_links_that_both_records_have(world, engines, typed_in):
+    shop = Shop(world, engines)
+    tables = {"crm": (shop.crm, "customers (id)"), "erp": (shop.erp, "tiers (num)")}
+    for system, parent in tables.values():
+        system.create(
+            "tags", f"who BIGINT REFERENCES {parent}, tag VARCHAR(9), note VARCHAR(9), PRIMARY KEY (who, tag)"
+        )
+    world.entity("tags", {"who": {"ref": "customer"}, "tag": "text", "note": "text"}, {"crm": {}, "erp": {}})
+    world.sync()
+    first = shop.crm.insert("customers", name="Ada")
+    second = shop.crm.insert("customers", name="Ada") if typed_in == "crm" else shop.erp.insert("tiers", nom="Ada")
+    shop.crm.load("tags", ["who", "tag"], [(first, "vip")])
+    tables[typed_in][0].load("tags", ["who", "tag", "note"], [(second, "vip", "gold"), (second, "new", None)])
+    world.sync()
+    assert world.json("merge", "customer", f"crm:{first}", f"{typed_in}:{second}", "--yes")["merged"] == 2
+    world.sync()
+    assert shop.names() == ["Ada"]
+    for system, _ in tables.values():
+        assert system.sql("SELECT tag, note FROM tags ORDER BY tag") == [("new", None), ("vip", "gold")]
+    world.assert_quiet()
+
+
+def test_the_survivor_may_refer_to_the_row_whose_unique_value_it_takes(world, engines):
+    crm = world.system("crm", engines[0])
+    crm.create("people", "id {key}, email VARCHAR(40) UNIQUE, boss BIGINT REFERENCES people (id)")
+    world.entity("people", {"email": "text", "boss": {"ref": "people"}}, {"crm": {}})
+    second = crm.insert("people", email="ada@example.com")
+    first = crm.insert("people", boss=second)
+    world.sync()
+    world.run("merge", "people", f"crm:{first}", f"crm:{second}", "--yes")
+    world.sync()
+    assert crm.sql("SELECT id, email, boss FROM people") == [(first, "ada@example.com", first)]
+
+
 def test_split_undoes_a_wrong_match(world, shop):
     shop.customer["match"] = ["email"]
     shop.crm.insert("customers", name="Ada", email="info@example.com")

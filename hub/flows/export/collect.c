@@ -67,6 +67,8 @@ static bool reject_refused(Shipment *shipment, GError **error)
             g_hash_table_add(flow->writing->in_the_way, ID_KEY(ids[i]));
         if (ids[i] && write->operation == OPERATION_UPDATE)
             note_holder(flow->writing, record->id, ids[i]);
+        if (deleted[i] && write->operation == OPERATION_UPDATE)
+            g_hash_table_add(flow->writing->behind_deletes, ID_KEY(record->id));
         flow->writing->is_stuck |= write->fault.reason == REASON_WAITING;
         if (flow->writing->lacks_children && awaits_children(write, deleted[i])) {
             ids_add(flow->writing->again, record->id);

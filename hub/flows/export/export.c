@@ -29,6 +29,7 @@ static void start_writing(Flow *flow)
                                .untied = g_hash_table_new(NULL, NULL),
                                .holders = g_hash_table_new(NULL, NULL),
                                .in_the_way = g_hash_table_new(NULL, NULL),
+                               .behind_deletes = g_hash_table_new(NULL, NULL),
                                .tied = g_hash_table_new(NULL, NULL)};
     g_autoptr(GPtrArray) absent = flow_absent_children(flow);
     flow->writing->lacks_children = absent->len > 0;
@@ -47,6 +48,7 @@ static void end_writing(Flow *flow)
     g_hash_table_unref(writing->untied);
     g_hash_table_unref(writing->holders);
     g_hash_table_unref(writing->in_the_way);
+    g_hash_table_unref(writing->behind_deletes);
     g_hash_table_unref(writing->tied);
     g_free(writing);
 }

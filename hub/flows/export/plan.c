@@ -76,6 +76,21 @@ static void plan_insert(Plan *plan, Record *record)
     }
 }
 
+/* The row that holds the value may be waiting for this one to stop referring to it, so such references go first. */
+static void plan_letting_go(Plan *plan, const Record *record, Write *write, Outcome *outcome)
+{
+    const Entity *entity = plan->flow->entity;
+    bool any = false;
+    for (size_t i = 0; i < entity->n_fields; i++)
+        any |= entity->fields[i].target == entity && !value_is_skip(write->values[i]);
+    if (!any || write->revive || !g_hash_table_remove(plan->flow->writing->behind_deletes, ID_KEY(record->id)))
+        return;
+    for (size_t i = 0; i < entity->n_fields; i++)
+        if (entity->fields[i].target != entity)
+            write->values[i] = outcome->sent[i] = VALUE_SKIP;
+    ids_add(plan->flow->writing->again, record->id);
+}
+
 static void plan_update(Plan *plan, Record *record)
 {
     Flow *flow = plan->flow;
@@ -102,6 +117,7 @@ static void plan_update(Plan *plan, Record *record)
         if (is_due || (flow_is_stream(flow) && plan->writable[i])) /* A message carries the whole record. */
             write->values[i] = outcome->sent[i] = value;
     }
+    plan_letting_go(plan, record, write, outcome);
     outcome->refreshes = link->flags & LINK_STALE && flow->binding->n_computed;
     if (!any && !outcome->refreshes) {
         plan->shipment->n_writes--;

@@ -23,6 +23,7 @@ typedef struct Writing {
     GHashTable *rejected;       /* Ids that are export rejects in this cycle. */
     GHashTable *untied;         /* Ids whose references were set to null, ahead of their delete. */
     GHashTable *in_the_way;     /* Ids whose rows hold a unique value that another was refused. */
+    GHashTable *behind_deletes; /* Ids whose last update was refused a value that a row to be deleted holds. */
     GHashTable *holders, *tied; /* See knots.h. */
     int64_t n_chained;          /* Updates found to wait for one that waits too. */
 } Writing;

@@ -11,10 +11,14 @@ async function dismiss(which) {
   return `${counted(dismissed, "reject")} set aside, until the row changes.`;
 }
 
+const WORD = String.raw`([\w:,.@-]+|'(?:[^']|'\\'')*')`;
+const MERGE_COMMAND = new RegExp(String.raw`^[^]*run: navette merge ${WORD} ${WORD} ${WORD}$`);
+const unquoted = (word) => (word.startsWith("'") ? word.slice(1, -1).replaceAll("'\\''", "'") : word);
+
 /** The page where the reject can be settled, if there is one. A `duplicate` ends with the command that would. */
 function mendLink({ reason, entity, message }) {
   if (reason === "conflict") return h("a.button", { href: address("conflicts", { entity, open: true }) }, "Decide");
-  const [, a, b] = message.match(/navette merge \S+ ([^\s'"`]+) ([^\s'"`]+)[^]*$/) ?? [];
+  const [a, b] = message.match(MERGE_COMMAND)?.slice(2).map(unquoted) ?? [];
   return reason === "duplicate" && b && h("a.button", { href: address("compare", { entity, a, b }) }, "Compare");
 }
 

@@ -65,3 +65,13 @@ typedef struct {
 
 /* Changes the references to a record, in live and deleted records. Adds those of live ones to `*count`. */
 bool references_move(Desk *desk, const Entity *entity, const Move *move, int64_t *count, GError **error);
+
+/* twins.c */
+typedef struct {
+    const Entity *entity;
+    int64_t kept, absorbed;
+} Twins;
+
+/* Appends Twins for the children that would have one natural key once `move` is made, such as one tag of each record.
+ */
+bool twins_find(Desk *desk, const Entity *entity, const Move *move, GArray *out, GError **error);

@@ -110,6 +110,45 @@ static bool check_imported(const Merger *merger, GError **error)
     return true;
 }
 
+static bool merge_records(Case *self, Record *kept, Record *absorbed, bool confirmed, GError **error);
+
+static void add_count(json_object *result, const char *name, int64_t more)
+{
+    json_put_int(result, name, json_get_int(result, name) + more);
+}
+
+static bool merge_twins(Case *self, Twins twins, bool confirmed, GError **error)
+{
+    g_autoptr(Records) records = records_new(twins.entity);
+    g_autoptr(json_object) result = json_object_new_object();
+    Case inner = {self->desk, twins.entity, records, result};
+    Record *pair[2];
+    if (!store_load_ids(self->desk.store, records, (int64_t[]){twins.kept, twins.absorbed}, 2, pair, error))
+        return false;
+    if (pair[0]->deleted_us || pair[1]->deleted_us) /* Two references led to them. */
+        return true;
+    if (!links_check_settled(&inner, pair[0], error) || !links_check_settled(&inner, pair[1], error) ||
+        !merge_records(&inner, pair[0], pair[1], confirmed, error))
+        return false;
+    add_count(self->result, "conflicts", json_get_int(result, "conflicts"));
+    add_count(self->result, "merged", json_get_int(result, "merged"));
+    return true;
+}
+
+static bool move_children(Case *self, const Move *move, bool confirmed, GError **error)
+{
+    g_autoptr(GArray) twins = g_array_new(FALSE, FALSE, sizeof(Twins));
+    int64_t references = 0;
+    if (!twins_find(&self->desk, self->entity, move, twins, error) ||
+        !references_move(&self->desk, self->entity, move, &references, error))
+        return false;
+    json_put_int(self->result, "references", references);
+    for (guint i = 0; i < twins->len; i++)
+        if (!merge_twins(self, g_array_index(twins, Twins, i), confirmed, error))
+            return false;
+    return true;
+}
+
 static bool merge_records(Case *self, Record *kept, Record *absorbed, bool confirmed, GError **error)
 {
     g_autoptr(GString) doubles = g_string_new(NULL);
@@ -124,13 +163,12 @@ static bool merge_records(Case *self, Record *kept, Record *absorbed, bool confi
         return error_hint(error, "Nothing was changed. Add --yes to go ahead; references move to %s first.", kept_name);
     }
     join(&merger);
-    int64_t references = 0;
-    if (!ledger_save(self->desk.ledger, self->records, error) ||
-        !references_move(&self->desk, self->entity, &(Move){absorbed->id, kept->id, NULL, moved}, &references, error))
-        return false;
     json_put_hub_id(self->result, "absorbed", absorbed->id);
     json_put_int(self->result, "conflicts", merger.conflicts);
-    json_put_int(self->result, "references", references);
+    json_put_int(self->result, "merged", 1);
+    if (!ledger_save(self->desk.ledger, self->records, error) ||
+        !move_children(self, &(Move){absorbed->id, kept->id, NULL, moved}, confirmed, error))
+        return false;
     case_conclude(self, kept, "Merged %s into %s.", absorbed_name, kept_name);
     return true;
 }
