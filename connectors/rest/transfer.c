@@ -58,16 +58,12 @@ void transfer_clear(Transfer *transfer)
 /* The first header of a name stands, so that the mapping's own come before ours. */
 static void add_header(Transfer *transfer, const char *name, const char *value)
 {
-    if (!value)
-        return;
-    size_t size = strlen(name);
+    g_autofree char *line = g_strconcat(name, ": ", value, NULL);
     for (const struct curl_slist *header = transfer->headers; header; header = header->next)
-        if (g_ascii_strncasecmp(header->data, name, size) == 0 && strchr(":;", header->data[size]))
+        if (g_ascii_strncasecmp(header->data, line, strlen(name) + 1) == 0)
             return;
-    /* To libcurl, "Name:" asks for no such header, and "Name;" for an empty one. */
-    g_autofree char *line =
-        value[strspn(value, " \t")] ? g_strconcat(name, ": ", value, NULL) : g_strconcat(name, ";", NULL);
-    transfer->headers = curl_slist_append(transfer->headers, line);
+    if (value)
+        transfer->headers = curl_slist_append(transfer->headers, line);
 }
 
 void transfer_prepare(Transfer *transfer, const Credentials *credentials, const char *content_type)

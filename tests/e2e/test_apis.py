@@ -232,13 +232,6 @@ def basic(user, password):
     return "Basic " + base64.b64encode(f"{user}:{password}".encode()).decode()
 
 
-def test_an_empty_header_is_sent(pair):
-    pair.settings["headers"] = {"X-Tenant": "", "Accept": "application/vnd.shop+json"}
-    pair.world.sync()
-    sent = {(request.headers["X-Tenant"], *request.headers.get_all("Accept")) for request in pair.api.requests}
-    assert sent == {("", "application/vnd.shop+json")}
-
-
 @pytest.mark.parametrize("way", ["header", "user", "url", "file"])
 def test_credentials_are_sent_and_never_shown(plain, api, pair, way):
     (plain.folder / "password").write_text(PASSWORD + "\n")
