@@ -37,8 +37,8 @@ void sequencer_free(Sequencer *sequencer)
 {
     if (!sequencer)
         return;
-    docks_free(sequencer->docks, sequencer->mapping);
     g_clear_pointer(&sequencer->store, store_close);
+    docks_free(sequencer->docks, sequencer->mapping);
     g_free(sequencer);
 }
 

@@ -10,6 +10,7 @@
 #include "hub/store/sqlite_values.h"
 
 enum { MOST_CACHED_STATEMENTS = 256, RETRY_MS = 5, PRIVATE_FILE = 0600 };
+enum { MOST_UPSERTS = 256 }; /* SQLite keeps in memory a copy of each page that such a statement changes. */
 
 /* A commit is not synced unless it is asked to be durable. The log is moved into the file once it passes 64 MB. */
 static const char SETTINGS[] = "PRAGMA page_size = 16384; PRAGMA cache_size = -16000; PRAGMA synchronous = NORMAL;"
@@ -147,7 +148,12 @@ static bool sqlite_update(Database *base, const Bulk *bulk, GError **error)
         bulk->table, columns->str, bulk->columns[0], pairs->str);
     sqlite3 *handle = ((Sqlite *)base)->handle;
     sqlite3_set_last_insert_rowid(handle, 0);
-    bool ok = sqlite_run(base, &(Statement){.sql = sql, .rows = bulk->rows, .types = bulk->types}, NULL, error);
+    bool ok = true;
+    for (size_t done = 0; ok && done < bulk->rows->count; done += MOST_UPSERTS) {
+        Batch some = {bulk->rows->width, MIN(MOST_UPSERTS, bulk->rows->count - done),
+                      .values = batch_row(bulk->rows, done)};
+        ok = sqlite_run(base, &(Statement){.sql = sql, .rows = &some, .types = bulk->types}, NULL, error);
+    }
     g_assert(!sqlite3_last_insert_rowid(handle));
     return ok;
 }
