@@ -22,11 +22,17 @@ Value hex_encode(Arena *arena, Value bytes)
     return (Value){digits, 2 * bytes.size};
 }
 
+/* In ASCII, the letters of either case have bit 6 set, and count from 1 in the low four bits. */
+static int digit_value(char digit)
+{
+    return (digit & 0xf) + (digit & 0x40 ? 9 : 0);
+}
+
 Value hex_decode(Arena *arena, Value digits)
 {
     size_t size = digits.size / 2;
     char *bytes = arena_text(arena, size);
     for (size_t i = 0; i < size; i++)
-        bytes[i] = (char)(g_ascii_xdigit_value(digits.data[2 * i]) * 16 + g_ascii_xdigit_value(digits.data[2 * i + 1]));
+        bytes[i] = (char)(digit_value(digits.data[2 * i]) * 16 + digit_value(digits.data[2 * i + 1]));
     return (Value){bytes, size};
 }

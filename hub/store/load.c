@@ -227,9 +227,13 @@ static char *bounded_by_size(const Loader *loader, const char *source)
         if (seat->stored_type == TYPE_TEXT || seat->stored_type == TYPE_JSON || seat->stored_type == TYPE_BYTES)
             g_string_append_printf(size, " + coalesce(octet_length(%s), 0)", seat->stored_column);
     }
-    return g_strdup_printf("(SELECT *, sum((%s)::float8) OVER (ROWS UNBOUNDED PRECEDING) - (%s) AS navette_before "
-                           "FROM (%s) s) t WHERE navette_before < %zu",
-                           size->str, size->str, source, BATCH_MAX_BYTES);
+    /* A running sum costs as much as the rows themselves, so it is left out when all of them fit. */
+    return g_strdup_printf(
+        "(WITH total AS MATERIALIZED (SELECT sum((%s)::float8) < %zu AS fits FROM (%s) s) "
+        "SELECT *, 0 FROM (%s) s WHERE (SELECT fits FROM total) UNION ALL "
+        "SELECT * FROM (SELECT *, sum((%s)::float8) OVER (ROWS UNBOUNDED PRECEDING) - (%s) AS navette_before "
+        "FROM (%s) s) s WHERE navette_before < %zu AND NOT (SELECT fits FROM total)) t",
+        size->str, BATCH_MAX_BYTES, source, source, size->str, size->str, source, BATCH_MAX_BYTES);
 }
 
 /* `ids` (may be NULL) is the source's {rows}. */
