@@ -195,6 +195,7 @@ int main(int argc G_GNUC_UNUSED, char **argv)
     fill_standard_streams();
     /* Arguments and help are UTF-8 even under cron. The C library's locale stays "C", as drivers read it too. */
     g_setenv("CHARSET", "UTF-8", TRUE);
+    g_log_writer_default_set_use_stderr(TRUE); /* Even what G_MESSAGES_DEBUG asks for. */
     /* A reader or a server that goes away must not end a cycle half way. */
     signal(SIGPIPE, SIG_IGN);
     /* Each batch frees what the next one needs, often on another thread: keep that memory, in one heap. */
@@ -202,8 +203,7 @@ int main(int argc G_GNUC_UNUSED, char **argv)
     mallopt(M_MMAP_THRESHOLD, LARGEST_FROM_HEAP);
     mallopt(M_TRIM_THRESHOLD, MOST_KEPT_FREE);
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); /* Its statistics take a lock at each allocation. */
-    /* No temporary file to undo one batch. Past a threshold of 128 kB or more, SQLite would fail with "disk is full".
-     */
+    /* No temporary file to undo one batch. On reaching a threshold of 128 kB or more, SQLite says "disk is full". */
     sqlite3_config(SQLITE_CONFIG_STMTJRNL_SPILL, -1);
 
     g_auto(GStrv) words = g_strdupv(argv);

@@ -1,5 +1,6 @@
 /* ID unification. This part finds the rows that a change may affect: all that can be reached from a changed row
  * through the values that it has or had. Those are then grouped from scratch. */
+#include "hub/base/clock.h"
 #include "hub/derive/holders.h"
 #include "hub/model/pattern.h"
 
@@ -186,6 +187,7 @@ bool unify_run(Job *job, GError **error)
                              .visited = job->anew ? NULL : digests_new(),
                              .patterns = g_ptr_array_new_with_free_func(release_pattern)};
     const Unify *unify = search.graph.unify;
+    int64_t started_us = g_get_monotonic_time();
     if (job->anew &&
         (!job_query(job, NULL, error, "DELETE FROM navette_unify WHERE owner = %" PRId64, job->owner) ||
          !job_query(job, NULL, error, "DELETE FROM navette_derived_page WHERE owner = %" PRId64 " AND shelf < 0",
@@ -199,5 +201,7 @@ bool unify_run(Job *job, GError **error)
     if (!spread(&search, error))
         return false;
     graph_group(&search.graph);
+    g_debug("%s: read and grouped %u rows in %.3f s", job->entity->name, search.graph.vertices->len,
+            (double)(g_get_monotonic_time() - started_us) / US_PER_SECOND);
     return persons_settle(&search.graph, error);
 }

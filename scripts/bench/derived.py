@@ -4,13 +4,14 @@
     micromamba create -y -p build/splink -c conda-forge splink=4
     scripts/bench/derived.py --splink build/splink/bin/python
 
-"First" is the whole cycle that follows the adding of the entity to a hub which has its source. CPU time includes the
-server's. Exits 0 when every target is met.
+Times are of the wall clock. "First" is the whole cycle, to its durable commit, that follows the adding of the entity to
+a hub which has its source. CPU time includes the server's. Exits 0 when every target is met.
 """
 
 import argparse
 import json
 import os
+import re
 import sys
 import tempfile
 import time
@@ -43,12 +44,17 @@ WINDOW_QUERY = """
 Verdicts = Iterator[tuple[str, bool]]
 
 
-def run_measured(command: list[Any], folder: Path) -> tuple[Any, Cost]:
-    """Gives the JSON that it printed."""
-    with tempfile.TemporaryFile() as output:
-        cost = measure(list(map(str, command)), folder, output=output.fileno())
+def run_measured(command: list[Any], folder: Path) -> tuple[Any, str, Cost]:
+    """Gives the JSON that it printed, and its messages."""
+    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile("r+") as messages:
+        try:
+            cost = measure(list(map(str, command)), folder, output=output.fileno(), messages=messages.fileno())
+        except SystemExit as failure:
+            messages.seek(0)
+            sys.exit(f"{messages.read()}{failure}")
         output.seek(0)
-        return json.load(output), cost
+        messages.seek(0)
+        return json.load(output), messages.read(), cost
 
 
 class Bench:
@@ -59,14 +65,11 @@ class Bench:
         database = server.create_database()
         self.cursor = server.connect(database, "sync").cursor()
         self.cursor.execute("SELECT setseed(0.5)")
-        self.mapping = {"audit": "never", "systems": {"app": {"url": server.url(database)}}, "entities": {}}
+        hub = server.url(server.create_database()) if options.hub == "postgres" else "sqlite:hub.db"
+        self.mapping = {"hub": hub, "audit": "never", "systems": {"app": {"url": server.url(database)}}}
         self.entities: dict[str, Any] = {}
-        self.new_hub()
-
-    def new_hub(self) -> None:
-        on_server = self.options.hub == "postgres"
-        url = self.server.url(self.server.create_database()) if on_server else f"sqlite:{time.time_ns()}.db"
-        self.mapping["hub"] = url
+        self.messages = ""  # Of the last command.
+        self.imports = Cost(0, 0)
 
     def server_cpu_seconds(self) -> float:
         """Of the postmaster, and of its children, whether they have ended or not."""
@@ -87,7 +90,7 @@ class Bench:
     def navette(self, *arguments: str) -> tuple[Any, Cost]:
         (self.folder / "navette.yaml").write_text(json.dumps({**self.mapping, "entities": self.entities}))
         cpu = self.server_cpu_seconds()
-        result, cost = run_measured([self.options.navette, *arguments, "--json"], self.folder)
+        result, self.messages, cost = run_measured([self.options.navette, *arguments, "--json"], self.folder)
         cost.cpu_seconds += self.server_cpu_seconds() - cpu
         return result, cost
 
@@ -100,7 +103,7 @@ class Bench:
         self.navette("prepare", "--apply")
         self.sql("VACUUM ANALYZE")
         time.sleep(OVERLAP_SECONDS)  # Until the record of deletes is that old, each cycle compares the keys.
-        self.navette("sync")
+        self.imports = self.navette("sync")[1]
 
     def first(self, name: str, definition: dict[str, Any]) -> tuple[int, Cost]:
         """Gives the number of records that it made or changed."""
@@ -108,12 +111,13 @@ class Bench:
         report, cost = self.navette("sync")
         return report["imported"], cost
 
-    def after_change(self, kind: str, first: Cost, change: str) -> tuple[str, bool]:
+    def after_change(self, what: str, first: Cost, change: str) -> tuple[str, bool]:
         self.sql(change)
         report, cost = self.navette("sync")
         assert report["imported"] >= self.cursor.rowcount * 0.9, report
-        share = cost.seconds / first.seconds
-        return f"{kind}: first {first}; after a change to 0.1%, {cost}: {share:.1%} (5%)", share <= 0.05
+        share, of_both = cost.seconds / first.seconds, cost.seconds / (first.seconds + self.imports.seconds)
+        text = f"{what}: {cost}, {share:.1%} of the first {first} (5%); {of_both:.1%} with its import, {self.imports}"
+        return text, share <= 0.05
 
 
 def events(count: int, actors: int) -> str:
@@ -138,36 +142,51 @@ def bench_sessions(bench: Bench) -> Verdicts:
     ratio = first.seconds / by_hand.seconds
     yield f"sessions of {count:,} events: {first} against {by_hand}: {ratio:.2f} of its time (1)", ratio <= 1
     late = f"INSERT INTO event (actor, state, at) {events(count // 1000, count // 20)}"
-    yield bench.after_change("sessions", first, late)
+    yield bench.after_change("sessions, 0.1% late events", first, late)
 
     bench.sql("TRUNCATE by_hand; ALTER TABLE by_hand ADD id serial PRIMARY KEY")
     bench.entities["abandoned"]["systems"] = {"app": {"table": "by_hand"}}
-    bench.new_hub()
-    rate = count / bench.navette("sync")[1].cpu_seconds
+    exported, exports = bench.navette("sync")
+    assert exported["exported"] >= made * 0.99, exported
+    rate = count / sum(cycle.cpu_seconds for cycle in (bench.imports, first, exports))
     times = rate / FLINK_EVENTS_PER_CORE
     yield f"source to target: {rate:,.0f} events a second per core, {times:.1f} times Flink's (5)", times >= 5
 
 
+def links(count: int, people: int) -> str:
+    """Each person has two addresses and three cookies."""
+    return f"""
+        SELECT 'mail-' || 2 * person + floor(random() * 2), 'cookie-' || 3 * person + floor(random() * 3)
+        FROM (SELECT floor(random() * {people}) AS person FROM generate_series(1, {count})) p"""
+
+
+def beside_splink(bench: Bench, persons: int, first: Cost) -> Verdicts:
+    [grouping] = map(float, re.findall(r"read and grouped \d+ rows in ([\d.]+) s", bench.messages))
+    with open(bench.folder / "links.csv", "w") as file:
+        bench.cursor.copy_expert("COPY link (email, cookie) TO STDOUT (FORMAT csv, HEADER)", file)
+    result, _, whole = run_measured([bench.options.splink, HERE / "splink_clusters.py", "links.csv"], bench.folder)
+    assert persons == result["clusters"], (persons, result)
+    splink, loading = Cost(result["seconds"], result["cpu_seconds"]), result["loading_seconds"]
+    times = (loading + splink.seconds) / grouping
+    yield f"unify, reading and grouping: {grouping:.2f} s against {loading:.2f} s + {splink}: {times:.2f} (4)", times >= 4
+    times = splink.seconds / first.seconds
+    yield f"unify, storing too: {first} against Splink's grouping alone: {times:.2f} times as fast (4)", times >= 4
+    share = first.megabytes / whole.megabytes
+    yield f"unify: {first.megabytes:.0f} MB against {whole.megabytes:.0f} MB: {share:.2f} (0.25)", share <= 0.25
+
+
 def bench_unify(bench: Bench) -> Verdicts:
     count = bench.options.links
-    rows = f"""
-        SELECT 'mail-' || 2 * person + floor(random() * 2), 'cookie-' || 3 * person + floor(random() * 3)
-        FROM (SELECT floor(random() * {count // 5}) AS person FROM generate_series(1, {count})) p"""
-    bench.load("link", {"email": "text", "cookie": "text"}, "email text, cookie text", rows)
+    bench.load("link", {"email": "text", "cookie": "text"}, "email text, cookie text", links(count, count // 5))
     bench.start()
     unify = {"keys": {"email": {}, "cookie": {}}, "from": {"link": {"email": "email", "cookie": "cookie"}}}
     changed, first = bench.first("person", {"unify": unify})
     if bench.options.splink:
-        with open(bench.folder / "links.csv", "w") as file:
-            bench.cursor.copy_expert("COPY link (email, cookie) TO STDOUT (FORMAT csv, HEADER)", file)
-        result, whole = run_measured([bench.options.splink, HERE / "splink_clusters.py", "links.csv"], bench.folder)
-        assert changed == count + result["clusters"], (changed, result)
-        splink = Cost(result["seconds"], result["cpu_seconds"])
-        times, share = splink.seconds / first.seconds, first.megabytes / whole.megabytes
-        yield f"unify of {count:,} links: {first} against Splink's {splink}: {times:.2f} times as fast (4)", times >= 4
-        yield f"unify: {first.megabytes:.0f} MB against {whole.megabytes:.0f} MB: {share:.2f} (0.25)", share <= 0.25
-    change = "UPDATE link SET cookie = 'cookie-' || id / 2, changed = now() WHERE id % 1000 = 0"
-    yield bench.after_change("unify", first, change)
+        yield from beside_splink(bench, changed - count, first)
+    added = f"INSERT INTO link (email, cookie) {links(count // 1000, count // 5)}"
+    yield bench.after_change("unify, 0.1% new links", first, added)
+    edited = "UPDATE link SET cookie = 'cookie-' || id / 2, changed = now() WHERE id % 1000 = 0"
+    yield bench.after_change("unify, 0.1% edited", first, edited)
 
 
 def bench_members(bench: Bench, kind: str, definition: dict[str, Any]) -> Verdicts:
@@ -181,7 +200,7 @@ def bench_members(bench: Bench, kind: str, definition: dict[str, Any]) -> Verdic
     bench.start()
     first = bench.first("list", {kind: {"of": "customer", "carry": ["email"], **definition}})[1]
     change = "UPDATE sale SET total = 150, changed = now() WHERE id % 1000 = 0"
-    yield bench.after_change(f"{kind} over {count:,} sales", first, change)
+    yield bench.after_change(f"{kind}, 0.1% of {count:,} sales edited", first, change)
 
 
 VIP = {"sum": "sale.total", "more_than": 500}
@@ -213,8 +232,9 @@ def main() -> int:
     parser.add_argument("--sales", type=int, default=5_000_000)
     options = parser.parse_args()
 
+    os.environ["G_MESSAGES_DEBUG"] = "all"
     all_met = True
-    with closing(servers.Postgres("-c work_mem=256MB -c max_wal_size=8GB")) as server:
+    with closing(servers.Postgres("-c shared_buffers=1GB -c work_mem=256MB -c max_wal_size=8GB")) as server:
         for name in options.only:
             with tempfile.TemporaryDirectory() as folder:
                 for text, is_met in BENCHES[name](Bench(options, server, Path(folder))):

@@ -58,12 +58,14 @@ def new_world(server_of: Servers, hub: str = "sqlite") -> Iterator[Any]:
             world.close()
 
 
-def measure(command: list[str], folder: Path, status: int = 0, output: int = subprocess.DEVNULL) -> Cost:
+def measure(
+    command: list[str], folder: Path, status: int = 0, output: int = subprocess.DEVNULL, messages: int | None = None
+) -> Cost:
     with tempfile.NamedTemporaryFile("r") as peak:
         # GNU time forks from a small process, so the peak is not this interpreter's own.
         timed = ["/usr/bin/time", "-q", "-f", "%M", "-o", peak.name, *command]
         started = time.perf_counter()
-        child = subprocess.Popen(timed, cwd=folder, stdout=output)
+        child = subprocess.Popen(timed, cwd=folder, stdout=output, stderr=messages)
         _, ended, usage = os.wait4(child.pid, 0)
         seconds = time.perf_counter() - started
         child.returncode = os.waitstatus_to_exitcode(ended)
