@@ -53,18 +53,17 @@ static const char *of_source(Arena *arena, const Dialect *dialect, size_t count)
 /* `rows` has the key and then deleted_us. False if a mark is among them. */
 static bool append_keys(const Shape *shape, const Batch *rows, Batch *out)
 {
-    for (size_t r = 0; r < rows->count; r++)
-        if (value_is_null(batch_row(rows, r)[0]))
-            return false;
+    bool has_mark = false;
     for (size_t r = 0; r < rows->count; r++) {
         const Value *row = batch_row(rows, r);
+        has_mark |= value_is_null(row[0]);
         Value *added = batch_add(out);
         for (size_t i = 0; i < shape->n_key; i++)
             added[i] = shape->columns[i]->type == TYPE_BYTES && row[i].data ? hex_decode(out->arena, row[i])
                                                                             : value_copy(out->arena, row[i]);
         added[shape->n_key] = value_of_instant(out->arena, value_to_int(row[shape->n_key]));
     }
-    return true;
+    return !has_mark;
 }
 
 static const char *recorded_since(Arena *arena, const Dialect *dialect, int64_t since_us)
@@ -100,7 +99,7 @@ bool sql_deleted_keys(Connector *connector, const Shape *shape, int64_t since_us
     if (!self->driver->query(self, question.sql, question.parameters, question.count, summary, NULL, error))
         return false;
     size_t count = (size_t)value_to_int(summary->values[0]);
-    if (value_is_null(summary->values[1]) || value_to_int(summary->values[1]) >= since_us || count > most)
+    if (value_is_null(summary->values[1]) || count > most)
         return true;
 
     const char *columns = "";
@@ -111,7 +110,7 @@ bool sql_deleted_keys(Connector *connector, const Shape *shape, int64_t since_us
     g_autoptr(Batch) rows = batch_new(shape->n_key + 1);
     if (count && !self->driver->query(self, sql, question.parameters, 2, rows, NULL, error))
         return false;
-    *complete = append_keys(shape, rows, out);
+    *complete = append_keys(shape, rows, out) && value_to_int(summary->values[1]) < since_us;
     return true;
 }
 

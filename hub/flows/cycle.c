@@ -256,6 +256,7 @@ Merge flow_merge(const Flow *flow)
                    .position_us = flow->progress->position_us,
                    .counter = flow->progress->counter + 1,
                    .linked_us = port_table(flow->port)->reuses_keys ? clock_now_us() + site->skew_us : 0,
+                   .is_relinking = flow->progress->relink,
                    .epoch = (uint32_t)flow->progress->epoch,
                    .field_epochs = flow->progress->field_epochs};
 }

@@ -1,73 +1,131 @@
 #include "hub/flows/relink.h"
 
-typedef struct {
-    bool has_own;  /* A new row that another system lacks. */
-    bool is_short; /* It lacks a record. */
-} Side;
+#include "hub/model/key.h"
 
-static void weigh_record(const Entity *entity, const Record *record, bool is_new, Side *sides)
+/* Records are compared by their spread: a letter for each binding, and then one for the record's age. */
+enum { HAS_ROW = 'r', IS_OWED = 'o', IS_ABSENT = '-', IS_NEW = 'n' };
+
+typedef struct {
+    int64_t last_old_id;
+    GHashTable *spreads; /* char * */
+} Census;
+
+static char letter_of(const Binding *binding, bool has_row)
 {
-    bool is_everywhere = true;
-    for (size_t i = 0; i < entity->n_bindings; i++) {
-        const Binding *binding = &entity->bindings[i];
-        bool lacks = value_is_null(record->links[i].key) && binding->create && binding->direction & DIRECTION_EXPORT;
-        sides[i].is_short |= lacks;
-        is_everywhere &= !lacks;
-    }
-    for (size_t i = 0; i < entity->n_bindings; i++)
-        sides[i].has_own |= is_new && !is_everywhere && !value_is_null(record->links[i].key);
+    return (char)(has_row ? HAS_ROW : binding->create && binding->direction & DIRECTION_EXPORT ? IS_OWED : IS_ABSENT);
 }
 
-static bool weigh_records(Cycle *cycle, const Entity *entity, int64_t last_old_id, Side *sides, GError **error)
+static bool count_records(Records *records, void *data, GError **error G_GNUC_UNUSED)
+{
+    Census *census = data;
+    const Entity *entity = records->entity;
+    for (guint i = 0; i < records->all->len; i++) {
+        const Record *record = records_at(records, i);
+        if (record->deleted_us)
+            continue;
+        char *spread = g_strnfill(entity->n_bindings + 1, record->id > census->last_old_id ? IS_NEW : IS_ABSENT);
+        for (size_t b = 0; b < entity->n_bindings; b++) {
+            const Link *link = &record->links[b];
+            spread[b] = letter_of(&entity->bindings[b],
+                                  !value_is_null(link->key) && !key_is_void(link->key) && !(link->flags & LINK_HELD));
+        }
+        g_hash_table_add(census->spreads, spread);
+    }
+    return true;
+}
+
+/* A rejected row with no record counts as a new record of that system alone. */
+static bool count_strays(Cycle *cycle, const Binding *binding, Census *census, GError **error)
 {
     for (int64_t after = 0;;) {
-        g_autoptr(Records) records = records_new(entity);
-        if (!store_load_after(cycle->store, records, after, records_batch_size(entity), error))
+        g_autoptr(Batch) rejects = batch_new(2);
+        if (!store_rejects_to_retry(cycle->store, binding, after, INT64_MAX, rejects, error))
             return false;
-        if (!records->all->len)
+        if (!rejects->count)
             return true;
-        for (guint i = 0; i < records->all->len; i++) {
-            const Record *record = records_at(records, i);
-            after = record->id;
-            if (!record->deleted_us)
-                weigh_record(entity, record, after > last_old_id, sides);
+        Value *keys = arena_array(rejects->arena, Value, rejects->count);
+        int64_t *ids = arena_array(rejects->arena, int64_t, rejects->count);
+        for (size_t i = 0; i < rejects->count; i++)
+            keys[i] = batch_row(rejects, i)[1];
+        after = value_to_int(batch_row(rejects, rejects->count - 1)[0]);
+        if (!store_ids_of_keys(cycle->store, binding, keys, rejects->count, ids, NULL, error))
+            return false;
+        for (size_t i = 0; i < rejects->count; i++) {
+            if (ids[i])
+                continue;
+            char *spread = g_strnfill(binding->entity->n_bindings + 1, IS_ABSENT);
+            spread[binding->index] = HAS_ROW;
+            spread[binding->entity->n_bindings] = IS_NEW;
+            g_hash_table_add(census->spreads, spread);
+            return true;
         }
     }
 }
 
-static bool weigh_entity(Cycle *cycle, const Entity *entity, GError **error)
+/* Whether they may be one record, of which an insert would then make a second row. */
+static bool may_be_one(const char *a, const char *b)
 {
-    const Progress *first = cycle->flows[entity->bindings[0].number].progress;
-    g_autofree Side *sides = g_new0(Side, entity->n_bindings);
-    if (!entity->n_match && !weigh_records(cycle, entity, first->relink_id, sides, error))
+    for (size_t i = 0; a[i]; i++)
+        if (a[i] == HAS_ROW && b[i] == HAS_ROW)
+            return false;
+    return (strchr(a, IS_NEW) || strchr(b, IS_NEW)) && strchr(a, IS_OWED);
+}
+
+static bool find_doubt(Cycle *cycle, const Entity *entity, bool *has_doubt, GError **error)
+{
+    g_autoptr(GHashTable) spreads = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    Census census = {cycle->flows[entity->bindings[0].number].progress->relink_id, spreads};
+    if (!ledger_edit_all(cycle->ledger, entity, count_records, &census, error))
         return false;
-    bool is_over = true;
-    for (size_t i = 0; i < entity->n_bindings; i++) {
-        Flow *flow = &cycle->flows[entity->bindings[i].number];
-        flow->holds_inserts = sides[i].has_own && sides[i].is_short;
-        is_over &= flow->imported && !flow->holds_inserts;
-    }
-    for (size_t i = 0; is_over && i < entity->n_bindings; i++)
-        cycle->flows[entity->bindings[i].number].progress->relink = false;
+    for (size_t i = 0; i < entity->n_bindings; i++)
+        if (!count_strays(cycle, &entity->bindings[i], &census, error))
+            return false;
+    g_autofree char **list = (char **)g_hash_table_get_keys_as_array(spreads, NULL);
+    for (char **a = list; *a; a++)
+        for (char **b = list; *b; b++)
+            *has_doubt |= may_be_one(*a, *b);
     return true;
 }
 
-bool relink_weigh(Cycle *cycle, GError **error)
+static bool is_relinking(const Cycle *cycle, const Entity *entity)
+{
+    return cycle->selected[entity->index] && entity->n_bindings &&
+           cycle->flows[entity->bindings[0].number].progress->relink;
+}
+
+bool relink_weigh(Cycle *cycle, bool *holds_any, GError **error)
 {
     for (size_t e = 0; e < cycle->mapping->n_entities; e++) {
         const Entity *entity = cycle->mapping->entities[e];
-        if (cycle->selected[e] && entity->n_bindings && cycle->flows[entity->bindings[0].number].progress->relink &&
-            !weigh_entity(cycle, entity, error))
+        bool has_doubt = false;
+        if (is_relinking(cycle, entity) && !entity->derived && !find_doubt(cycle, entity, &has_doubt, error))
             return false;
+        for (size_t i = 0; i < entity->n_bindings; i++)
+            cycle->flows[entity->bindings[i].number].holds_inserts = has_doubt;
+        *holds_any |= has_doubt;
     }
     return true;
 }
 
-Fault relink_fault(const Flow *flow, Arena *arena)
+void relink_conclude(Cycle *cycle)
 {
-    return (Fault){REASON_AMBIGUOUS_MATCH, NULL,
-                   arena_printf(arena,
-                                "since the hub was restored, it may be one of the rows that are new in %s. Join those "
-                                "that are with `navette merge`; `navette resync --hub` then lets the others through",
-                                flow->binding->system->name)};
+    bool are_sources_over = true;
+    for (size_t e = 0; e < cycle->mapping->n_entities; e++) {
+        const Entity *entity = cycle->mapping->entities[e];
+        bool is_over = is_relinking(cycle, entity) && !cycle->stopped && (!entity->derived || are_sources_over);
+        for (size_t i = 0; i < entity->n_bindings; i++) {
+            const Flow *flow = &cycle->flows[entity->bindings[i].number];
+            is_over &= flow->imported && flow_is_up(flow) && !flow->holds_inserts;
+        }
+        for (size_t i = 0; i < entity->n_bindings; i++) {
+            Progress *progress = cycle->flows[entity->bindings[i].number].progress;
+            progress->relink &= !is_over;
+            are_sources_over &= !progress->relink;
+        }
+    }
 }
+
+const Fault relink_fault = {REASON_AMBIGUOUS_MATCH, NULL,
+                            "since the hub was restored, it may be a row that another system has under a record of its "
+                            "own. Join such pairs with `navette merge`; `navette resync --hub` then lets the others "
+                            "through"};

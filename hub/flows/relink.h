@@ -4,7 +4,10 @@
 
 #include "hub/flows/cycle.h"
 
-/* After the imports. With no `match`, a system that still has unlinked new rows gets no inserts, as they may be the
- * same rows. Once no system has any, the relinking is over. */
-bool relink_weigh(Cycle *cycle, GError **error);
-Fault relink_fault(const Flow *flow, Arena *arena);
+/* After the imports. An entity gets no inserts while two of its records, one of them new, have rows in no common
+ * system: they may be one. Nothing is to be derived from such records. */
+bool relink_weigh(Cycle *cycle, bool *holds_any, GError **error);
+extern const Fault relink_fault;
+
+/* After the exports. The relinking is over for an entity that reached all its systems and held nothing back. */
+void relink_conclude(Cycle *cycle);

@@ -2,6 +2,9 @@
  * lost. A key that was given since may now be another row's, so such rows are compared before they are trusted. */
 #include "hub/flows/restored.h"
 
+#include <inttypes.h>
+
+#include "hub/base/ids.h"
 #include "hub/flows/export/pending.h"
 #include "hub/flows/reading.h"
 #include "hub/flows/references.h"
@@ -11,7 +14,9 @@ typedef struct {
     Flow *flow;
     bool has_receipt;
     int64_t counter;
-    Losses *losses;
+    Resync *resync;
+    Lookalikes *lookalikes;
+    GHashTable *dropped; /* Ids whose link was not trusted. */
 } Restore;
 
 static Link *link_of(const Restore *restore, const Record *record)
@@ -20,24 +25,40 @@ static Link *link_of(const Restore *restore, const Record *record)
 }
 
 /* Where a key is never given twice, a row that is older than the restore is the only one that ever had its key. */
-static bool owns_its_key(const Restore *restore, const Row *row)
+static bool owns_its_key(const Flow *flow, const Row *row)
 {
-    const Flow *flow = restore->flow;
     return !port_table(flow->port)->reuses_keys && !port_natural_key(flow->port).count && row->state != ROW_MISSING &&
-           row->stamp_us && row->stamp_us < flow->progress->position_us;
+           flow_row_is_old(flow, row);
+}
+
+static bool has_later_stamp(const Flow *flow, const Record *record, const Row *row)
+{
+    int64_t stamp_us = row->stamp_us - flow_merge(flow).skew_us;
+    for (size_t i = 0; i < flow->entity->n_fields; i++)
+        if (record->cells[i].origin.system == flow->binding->system && stamp_us <= record->cells[i].origin.stamp_us)
+            return false;
+    return row->stamp_us && !flow_row_is_old(flow, row);
+}
+
+/* Of a row that may have been made or edited since the restore, only the whole is proof. */
+static bool is_proof(const Flow *flow, const Record *record, const Row *row, bool is_alike)
+{
+    Likeness whole = match_likeness(flow->binding, record, row, INT64_MAX);
+    return has_later_stamp(flow, record, row) ? whole.same && !whole.different : is_alike;
 }
 
 static bool is_same_row(const Restore *restore, const Record *record, const Row *row)
 {
-    const Link *link = link_of(restore, record);
+    const Flow *flow = restore->flow;
     if (!restore->has_receipt) { /* A row that was not touched since the restore is one that we knew. */
-        bool is_old = row->state != ROW_LIVE || (row->stamp_us && row->stamp_us < restore->flow->progress->position_us);
-        Likeness likeness = is_old ? (Likeness){0} : match_likeness(restore->flow->binding, record, row, INT64_MAX);
+        bool is_old = row->state != ROW_LIVE || flow_row_is_old(flow, row);
+        Likeness likeness = is_old ? (Likeness){0} : match_likeness(flow->binding, record, row, INT64_MAX);
         return likeness.same >= likeness.different;
     }
-    Likeness likeness =
-        row->state == ROW_LIVE ? match_likeness(restore->flow->binding, record, row, link->counter) : (Likeness){0};
-    return owns_its_key(restore, row) || (likeness.same && !likeness.different);
+    if (row->state != ROW_LIVE || owns_its_key(flow, row))
+        return owns_its_key(flow, row);
+    Likeness likeness = match_likeness(flow->binding, record, row, link_of(restore, record)->counter);
+    return is_proof(flow, record, row, likeness.same && !likeness.different);
 }
 
 static void owe_edits(Restore *restore, Record *record)
@@ -54,7 +75,7 @@ static void owe_edits(Restore *restore, Record *record)
         slot->counter = restore->counter + 1;
         any = true;
     }
-    restore->losses->edits += any && restore->has_receipt;
+    restore->resync->edits += any && restore->has_receipt;
     if (!any && !binding->deleted.column && link->counter <= restore->counter)
         return;
     /* The mark of a soft delete may have been lost too, which is no undelete. */
@@ -100,9 +121,10 @@ static bool drop_lost_links(Records *records, void *data, GError **error)
         Link *link = link_of(restore, record);
         Value former_key = link->former_key;
         if (!value_is_null(doubted[i]) && !is_same_row(restore, record, &rows[i])) {
+            lookalikes_add_key(restore->lookalikes, record, doubted[i]);
             record_unlink(records, record, restore->flow->binding, restore->counter + 1);
             link->former_key = former_key;
-            restore->losses->rows++;
+            g_hash_table_add(restore->dropped, ID_KEY(record->id));
         } else if (!value_is_null(link->key)) {
             owe_edits(restore, record);
         }
@@ -118,7 +140,7 @@ static void link_again(Restore *restore, Records *records, Record *record, const
     merge_link(&merge, records, record, row->key);
     link->epoch = merge.epoch;
     /* If it may have been edited since, the import is to find what differs, and to record that. */
-    bool is_touched = !(record->flags & RECORD_FORGOTTEN) && (!row->stamp_us || row->stamp_us >= merge.position_us);
+    bool is_touched = !(record->flags & RECORD_FORGOTTEN) && !flow_row_is_old(flow, row);
     link->flags |= is_touched ? LINK_RESTORED : 0;
     for (size_t i = 0; i < flow->entity->n_fields; i++) {
         if (value_is_skip(row->values[i]))
@@ -127,7 +149,14 @@ static void link_again(Restore *restore, Records *records, Record *record, const
         if (link->slots[i].flags & SLOT_SHADOW)
             link->slots[i].flags = (is_touched ? 0 : SLOT_SHADOW) | (record->cells[i].given ? SLOT_OWED : 0);
     }
-    restore->losses->deletes += record->deleted_us != 0;
+    restore->resync->deletes += record->deleted_us != 0;
+    restore->resync->edits += g_hash_table_remove(restore->dropped, ID_KEY(record->id)) && !record->deleted_us;
+}
+
+static bool has_lost_its_row(const Restore *restore, const Record *record)
+{
+    const Link *link = link_of(restore, record);
+    return value_is_null(link->key) && (!restore->has_receipt || link->counter > restore->counter);
 }
 
 /* A row that went after the backup is there again. It must not be taken for a new one. */
@@ -141,11 +170,9 @@ static bool link_returned_rows(Records *records, void *data, GError **error)
     g_autofree Value *keys = g_new0(Value, count);
     g_autofree int64_t *holders = g_new(int64_t, count);
     Row *rows = NULL;
-    for (size_t i = 0; i < count; i++) {
-        const Link *link = link_of(restore, records_at(records, i));
-        if (value_is_null(link->key) && (!restore->has_receipt || link->counter > restore->counter))
-            keys[i] = link->former_key;
-    }
+    for (size_t i = 0; i < count; i++)
+        if (has_lost_its_row(restore, records_at(records, i)))
+            keys[i] = link_of(restore, records_at(records, i))->former_key;
     if (!store_ids_of_keys(flow->cycle->store, flow->binding, keys, count, holders, NULL, error) ||
         !fetch_rows(flow, keys, count, arena, &rows, error))
         return false;
@@ -159,22 +186,92 @@ static bool link_returned_rows(Records *records, void *data, GError **error)
         /* Nor has a withdrawn derived one, but all the rows of its table are ours. */
         bool is_ours =
             flow->entity->derived && !port_table(flow->port)->reuses_keys && !port_natural_key(flow->port).count;
-        if ((is_erased || is_ours || owns_its_key(restore, &rows[i]) ||
-             (likeness.same && likeness.same >= likeness.different)) &&
+        if ((is_erased || is_ours || owns_its_key(flow, &rows[i]) ||
+             is_proof(flow, record, &rows[i], likeness.same > likeness.different)) &&
             g_hash_table_add(taken, (char *)rows[i].key.data))
             link_again(restore, records, record, &rows[i]);
     }
     return true;
 }
 
-bool flow_owe_losses(Flow *flow, const Receipt *receipt, Losses *losses, GError **error)
+static bool refuse_pairing(const Flow *flow, const Pairing *pairing, const char *why, GError **error)
+{
+    error_set(error, ERROR_USAGE, "%s %s:%s cannot be linked to hub:%" PRId64 ": %s", flow->entity->name,
+              flow->binding->system->name, pairing->key.data, pairing->id, why);
+    return error_hint(error, "Nothing was changed. Without `link`, `resync` lists the rows that are in doubt.");
+}
+
+static bool link_pairing(Restore *restore, const Pairing *pairing, GError **error)
+{
+    Flow *flow = restore->flow;
+    g_autoptr(Records) records = records_new(flow->entity);
+    g_autoptr(Arena) arena = arena_new();
+    Record *record = NULL;
+    Row *row = NULL;
+    int64_t holder = 0;
+    if (!store_load_ids(flow->cycle->store, records, &pairing->id, 1, &record, error) ||
+        !store_ids_of_keys(flow->cycle->store, flow->binding, &pairing->key, 1, &holder, NULL, error) ||
+        !fetch_rows(flow, &pairing->key, 1, arena, &row, error))
+        return false;
+    const char *obstacle = !record                                         ? "there is no such record"
+                           : row->state != ROW_LIVE                        ? "there is no such row"
+                           : holder                                        ? "the row has a record"
+                           : !value_is_null(link_of(restore, record)->key) ? "the record has a row there"
+                                                                           : NULL;
+    if (obstacle)
+        return refuse_pairing(flow, pairing, obstacle, error);
+    link_again(restore, records, record, row);
+    return flow_save(flow, records, error);
+}
+
+static bool link_pairings(Restore *restore, const GArray *pairings, GError **error)
+{
+    for (guint i = 0; i < pairings->len; i++) {
+        const Pairing *pairing = &g_array_index(pairings, Pairing, i);
+        if (pairing->entity == restore->flow->entity && !link_pairing(restore, pairing, error))
+            return false;
+    }
+    return true;
+}
+
+static bool list_loose_records(Records *records, void *data, GError **error G_GNUC_UNUSED)
+{
+    Restore *restore = data;
+    for (guint i = 0; i < records->all->len; i++) {
+        const Record *record = records_at(records, i);
+        if (!has_lost_its_row(restore, record))
+            continue;
+        lookalikes_add_record(restore->lookalikes, record);
+        lookalikes_add_key(restore->lookalikes, record, link_of(restore, record)->former_key);
+    }
+    return true;
+}
+
+static bool settle_doubts(Restore *restore, GError **error)
+{
+    Flow *flow = restore->flow;
+    Resync *resync = restore->resync;
+    g_autoptr(GArray) suggested = g_array_new(FALSE, FALSE, sizeof(Pairing));
+    return resync->rest == REST_NEW ||
+           (ledger_edit_all(flow->cycle->ledger, flow->entity, list_loose_records, restore, error) &&
+            lookalikes_find(restore->lookalikes, resync->rest == REST_ASK ? resync->doubts : suggested, resync->arena,
+                            error) &&
+            link_pairings(restore, suggested, error));
+}
+
+bool flow_owe_losses(Flow *flow, const Receipt *receipt, Resync *resync, GError **error)
 {
     Progress *progress = flow->progress;
-    Restore restore = {flow, receipt != NULL, receipt ? receipt->counter : 0, losses};
+    g_autoptr(Lookalikes) lookalikes = lookalikes_new(flow);
+    g_autoptr(GHashTable) dropped = g_hash_table_new(NULL, NULL);
+    Restore restore = {flow, receipt != NULL, receipt ? receipt->counter : 0, resync, lookalikes, dropped};
     progress->counter = restore.counter;
     progress->written = receipt ? receipt->written : 0;
     progress->newest_stamp_us = 0;
-    return pending_drop(flow, error) &&
-           ledger_edit_all(flow->cycle->ledger, flow->entity, drop_lost_links, &restore, error) &&
-           ledger_edit_all(flow->cycle->ledger, flow->entity, link_returned_rows, &restore, error);
+    bool ok = pending_drop(flow, error) &&
+              ledger_edit_all(flow->cycle->ledger, flow->entity, drop_lost_links, &restore, error) &&
+              ledger_edit_all(flow->cycle->ledger, flow->entity, link_returned_rows, &restore, error) &&
+              link_pairings(&restore, resync->links, error) && settle_doubts(&restore, error);
+    resync->rows += g_hash_table_size(dropped);
+    return ok;
 }

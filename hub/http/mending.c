@@ -49,8 +49,13 @@ json_object *post_resync(Request *request, GError **error)
         error_set(error, ERROR_USAGE, "say what was restored, with either \"system\" or \"hub\"");
         return NULL;
     }
+    g_autofree const char **links = NULL;
+    ResyncAnswers answers = {0};
+    if (!request_texts(request, "link", &links, error) || !request_text(request, "rest", &answers.rest, error))
+        return NULL;
+    answers.links = links;
     return hub ? resync_hub(request->loan.mapping, request->connectors, error)
-               : resync_system(request->loan.mapping, request->connectors, system, error);
+               : resync_system(request->loan.mapping, request->connectors, system, answers, error);
 }
 
 json_object *post_rejects_dismiss(Request *request, GError **error)

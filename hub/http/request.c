@@ -31,6 +31,18 @@ bool request_names(const Request *request, const char *name, char ***out, GError
     return true;
 }
 
+bool request_texts(const Request *request, const char *name, const char ***out, GError **error)
+{
+    json_object *given = json_get(request->parameters, name);
+    bool is_sound = !given || json_object_is_type(given, json_type_array);
+    *out = g_new0(const char *, json_count(given) + 1);
+    for (size_t i = 0; is_sound && i < json_count(given); i++) {
+        is_sound = json_object_is_type(json_at(given, i), json_type_string);
+        (*out)[i] = json_object_get_string(json_at(given, i));
+    }
+    return is_sound || refuse(name, "a list of texts", error);
+}
+
 const char *request_needed(const Request *request, const char *name, GError **error)
 {
     const char *text = NULL;

@@ -20,6 +20,8 @@ bool request_number(const Request *request, const char *name, double *out, GErro
 bool request_flag(const Request *request, const char *name, bool *out, GError **error);
 bool request_counts(const Request *request, const char *name, GArray *out, GError **error); /* Appends int64_t. */
 bool request_names(const Request *request, const char *name, char ***out, GError **error);  /* Between commas. */
+/* A list. The array ends in NULL, is freed with g_free, and borrows its texts. */
+bool request_texts(const Request *request, const char *name, const char ***out, GError **error);
 
 /* Text that must be given; else NULL. */
 const char *request_needed(const Request *request, const char *name, GError **error);

@@ -21,7 +21,7 @@ const Route routes[] = {
     {"POST", "/api/rejects/dismiss", post_rejects_dismiss, "ids entity system direction reason", 0, NULL},
     {"GET", "/api/conflicts", get_conflicts, "entity open after limit", 0, NULL},
     {"POST", "/api/resolve", post_resolve, "id keep", 0, NULL},
-    {"POST", "/api/resync", post_resync, "system hub", 0, NULL},
+    {"POST", "/api/resync", post_resync, "system hub link rest", 0, NULL},
     {"POST", "/api/retire", post_retire, "system", 0, NULL},
     {"GET", OF_ENTITY("show"), get_show, "row events", 0, NULL},
     {"POST", OF_ENTITY("merge"), post_merge, "into row yes", 0, NULL},

@@ -43,7 +43,7 @@ static uint64_t hash_decimal(Value number, uint64_t seed)
     return value_hash(number, seed);
 }
 
-static uint64_t hash_loosely(Type type, Value value, uint64_t seed)
+uint64_t match_hash(Type type, Value value, uint64_t seed)
 {
     if (type == TYPE_TEXT)
         return hash_folded(value, seed);
@@ -54,7 +54,7 @@ bool match_equal(Type type, Value a, Value b)
 {
     if (value_is_blank(type, a) || value_is_blank(type, b))
         return value_is_blank(type, a) && value_is_blank(type, b);
-    return value_equal(type, a, b) || hash_loosely(type, a, 0) == hash_loosely(type, b, 0);
+    return value_equal(type, a, b) || match_hash(type, a, 0) == match_hash(type, b, 0);
 }
 
 static Value value_at(const Value *values, size_t stride, size_t index)
@@ -72,7 +72,7 @@ static uint64_t hash_alternative(const MatchAlternative *alternative, const Valu
         if (alternative->exact && field->type == TYPE_TEXT && !value_is_null(value))
             hash = value_hash(value, hash);
         else if (!value_is_blank(field->type, value))
-            hash = hash_loosely(field->type, value, hash);
+            hash = match_hash(field->type, value, hash);
         else if (alternative->nulls)
             hash = value_hash(value_of(""), hash);
         else
@@ -109,6 +109,17 @@ void matcher_hash_record(const Matcher *matcher, const Entity *entity, const Rec
         own[i] = MATCH_ITSELF;
     }
     matcher_hash(matcher, own ? own : values, own ? sizeof(Value) : stride, hashes);
+}
+
+bool matcher_joins(const Matcher *matcher, const Entity *entity, const Record *record, const Row *row)
+{
+    uint64_t of_record[MATCH_MAX_ALTERNATIVES] = {0}, of_row[MATCH_MAX_ALTERNATIVES] = {0};
+    matcher_hash_record(matcher, entity, record, false, of_record);
+    matcher_hash(matcher, row->values, sizeof(Value), of_row);
+    for (size_t i = 0; i < matcher->count; i++)
+        if (of_row[i] && of_row[i] == of_record[i])
+            return true;
+    return false;
 }
 
 Likeness match_likeness(const Binding *binding, const Record *record, const Row *row, int64_t until)

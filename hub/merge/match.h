@@ -23,6 +23,7 @@ Matcher matcher_make(const Entity *entity, FieldList natural_key, FieldList whol
 
 /* Whether two values are equal as `match` compares them. */
 bool match_equal(Type type, Value a, Value b);
+uint64_t match_hash(Type type, Value value, uint64_t seed); /* Of a value that is not blank, likewise. */
 
 /* Stands, in a reference, for the row itself: a root that is its own parent can then be matched on its parent. */
 #define MATCH_ITSELF value_of("itself")
@@ -33,6 +34,9 @@ bool matcher_hash(const Matcher *matcher, const Value *values, size_t stride, ui
 /* As matcher_hash(), of the record's values, or of those that are `stored`. */
 void matcher_hash_record(const Matcher *matcher, const Entity *entity, const Record *record, bool stored,
                          uint64_t *hashes);
+
+/* Whether some alternative takes the row for the record's. */
+bool matcher_joins(const Matcher *matcher, const Entity *entity, const Record *record, const Row *row);
 
 typedef struct {
     size_t same, different; /* Fields. Two blanks count as neither. */

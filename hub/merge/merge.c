@@ -1,6 +1,7 @@
 #include "hub/merge/merge.h"
 
 #include "hub/merge/edit.h"
+#include "hub/merge/wear.h"
 
 /* One row on its way into its record. */
 typedef struct {
@@ -88,7 +89,11 @@ static Conflict *add_conflict(Merging *m, const Field *field, Value value, bool 
 static void contest(Merging *m, const Field *field, Value value)
 {
     Slot *slot = &m->link->slots[field->index];
-    if (field->policy.kind == POLICY_MANUAL) {
+    const Cell *cell = &m->record->cells[field->index];
+    Arena *arena = m->records->arena;
+    bool is_worn = m->merge->is_relinking && wear_explains(field->type, cell->value, value, arena);
+    bool is_original = m->merge->is_relinking && wear_explains(field->type, value, cell->value, arena);
+    if (field->policy.kind == POLICY_MANUAL && !is_worn && !is_original) {
         /* The old shadow stays, so each read finds the conflict again until it is settled. */
         Conflict *conflict = add_conflict(m, field, value, false);
         conflict->open = true;
@@ -99,7 +104,7 @@ static void contest(Merging *m, const Field *field, Value value)
         m->disputed = field;
         return;
     }
-    bool wins = policy_prefers(&field->policy, m->origin, m->record->cells[field->index].origin);
+    bool wins = is_original || (!is_worn && policy_prefers(&field->policy, m->origin, cell->origin));
     add_conflict(m, field, value, wins);
     if (wins)
         take(m, field, value);

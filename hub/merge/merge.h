@@ -18,6 +18,7 @@ typedef struct {
     int64_t position_us; /* Where its last read ended, by its own clock. */
     int64_t counter;     /* The receipt counter that will cover what is merged now. */
     int64_t linked_us;   /* For Link.since_us. */
+    bool is_relinking;   /* The hub was restored, so what seems an edit may be a write of its own that it forgot. */
     uint32_t epoch;
     const uint32_t *field_epochs;
 } Merge;

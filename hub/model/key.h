@@ -16,6 +16,12 @@ static inline Value key_void(Arena *arena, int64_t hub_id)
     return value_of(arena_printf(arena, "(gone)%" G_GINT64_FORMAT, hub_id));
 }
 
+/* Likewise, when the row that has `key` now may be the same one after all. */
+static inline Value key_doubted(Arena *arena, Value key)
+{
+    return value_of(arena_printf(arena, "(gone)?%s", key.data));
+}
+
 static inline bool key_is_void(Value key)
 {
     return key.data && key.data[0] == '(' && g_str_has_prefix(key.data, "(gone)");

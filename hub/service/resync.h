@@ -4,8 +4,15 @@
 #include "hub/model/connector.h"
 #include "hub/service/json.h"
 
-/* {system, restored, rows, edits, deletes, message} */
+/* What a person says of the rows in doubt. Either may be NULL. */
+typedef struct {
+    const char *const *links; /* Each is ENTITY:KEY=hub:ID. */
+    const char *rest;         /* "new" or "linked". */
+} ResyncAnswers;
+
+/* {system, restored, rows, edits, deletes, doubts: [{entity, key, hub_id, link, difference}], message}. If there are
+ * doubts, nothing was changed. */
 json_object *resync_system(const Mapping *mapping, const ConnectorType *const *connectors, const char *name,
-                           GError **error);
+                           ResyncAnswers answers, GError **error);
 /* {message} */
 json_object *resync_hub(const Mapping *mapping, const ConnectorType *const *connectors, GError **error);

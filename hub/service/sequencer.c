@@ -123,10 +123,12 @@ static bool run_steps(Cycle *cycle, GError **error)
     if (!cycle_commit(cycle, false, error) || !cycle_count_rejects(cycle, error))
         return false;
     import_all(cycle);
-    if (!cycle_is_sound(cycle, error) || !relink_weigh(cycle, error) ||
-        (!cycle->stopped && !derive_run(cycle->ledger, cycle->selected, cycle->started_us, error)))
+    bool is_in_doubt = false;
+    if (!cycle_is_sound(cycle, error) || !relink_weigh(cycle, &is_in_doubt, error) ||
+        (!cycle->stopped && !is_in_doubt && !derive_run(cycle->ledger, cycle->selected, cycle->started_us, error)))
         return false;
     export_all(cycle);
+    relink_conclude(cycle);
     for (size_t i = 0; i < cycle->mapping->n_bindings; i++)
         if (!echoes_save(&cycle->flows[i], error))
             return false;

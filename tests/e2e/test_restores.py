@@ -1,10 +1,11 @@
 """A system, or the hub, put back from a backup."""
 
+import contextlib
 import sqlite3
 import time
 
 import pytest
-from moments import back_up
+from moments import back_up, paused
 from world import Shop
 
 
@@ -164,3 +165,161 @@ def test_a_hub_that_is_lost_doubles_nothing(plain, engine):
     plain.run("resync", "--hub")
     plain.sync()
     assert shop.agreed() == before
+
+
+def test_a_restored_hub_holds_back_a_row_whose_match_was_edited(plain, small, restore_hub):
+    small.customer["match"] = ["email"]
+    small.crm.insert("customers", name="later", email="old@example.com")
+    plain.sync()
+    restore_hub()
+    small.erp.sql("UPDATE tiers SET courriel = 'new@example.com' WHERE nom = 'later'")
+    plain.run("resync", "--hub")
+    plain.sync(exit=1)
+    plain.run("merge", "customer", "erp:1003", "crm:4")
+    plain.sync()
+    assert small.agreed()[0][3:] == [("later", "new@example.com", None)]
+
+
+def test_a_restored_hub_holds_back_a_row_that_it_was_about_to_insert(plain, small):
+    plain.sync()
+    small.crm.insert("customers", name="later")
+    with paused(plain, "erp"):
+        plain.sync()
+    with contextlib.closing(sqlite3.connect(plain.folder / "navette.db")) as hub:
+        restore = back_up(hub)
+        plain.sync()
+        restore()
+    small.erp.sql("UPDATE tiers SET ville = 'Lyon' WHERE nom = 'later'")
+    plain.run("resync", "--hub")
+    plain.sync(exit=1)
+    assert (small.crm.count("customers"), small.erp.count("tiers")) == (4, 4)
+
+
+def test_a_restored_hub_takes_no_echo_of_its_forgotten_writes(plain, small, restore_hub):
+    small.erp.rewrite("tiers", "ville", "upper(NEW.ville)", when="ville")
+    small.crm.sql("UPDATE customers SET city = 'Lyon' WHERE name = 'c0'")
+    time.sleep(0.01)
+    plain.sync()
+    restore_hub()
+    plain.run("resync", "--hub")
+    plain.sync()
+    assert small.crm.one("SELECT city FROM customers WHERE name = 'c0'") == "Lyon"
+    assert small.erp.one("SELECT ville FROM tiers WHERE nom = 'c0'") == "LYON"
+    plain.assert_quiet()
+
+
+@pytest.fixture
+def reusing(plain):
+    """Two tables that give a deleted row's key to the next, with two people in each."""
+    systems = [plain.system(name, "sqlite") for name in ("one", "two")]
+    for system in systems:
+        system.create("t", "id INTEGER PRIMARY KEY, name TEXT, city TEXT, job TEXT", stamp="at")
+    fields = dict.fromkeys(["name", "city", "job"], "text")
+    plain.entity("t", fields, {system.name: {"changed": "at"} for system in systems}, match="none")
+    systems[0].load("t", list(fields), [("Ann", "Oslo", "cook"), ("Bob", "Rome", "poet")])
+    plain.sync()
+    return systems
+
+
+def people(systems):
+    [rows] = {tuple(system.sql("SELECT name, city FROM t ORDER BY name")) for system in systems}
+    return list(rows)
+
+
+def test_a_restored_hub_sees_that_a_key_has_passed_to_another_row(plain, reusing):
+    one, two = reusing
+    with contextlib.closing(sqlite3.connect(plain.folder / "navette.db")) as hub:
+        restore = back_up(hub)
+        one.sql("DELETE FROM t WHERE name = 'Bob'")
+        plain.sync()
+        one.insert("t", name="Cy", city="Bern", job="vet")
+        two.insert("t", name="Di", city="Riga", job="actor")
+        plain.sync()
+        restore()
+    plain.run("resync", "--hub")
+    plain.run("sync", exit=(0, 1))
+    plain.sync("--allow-deletes")
+    assert people(reusing) == [("Ann", "Oslo"), ("Cy", "Bern"), ("Di", "Riga")]
+
+
+@pytest.mark.parametrize(
+    "answer, expected",
+    [
+        (["--link", "t:3=hub:3"], [("Cy", "Bern")]),
+        (["--rest", "linked"], [("Cy", "Bern")]),
+        (["--rest", "new"], [("Cy", "Bern"), ("Cyril", "Bern")]),
+    ],
+)
+def test_resync_asks_of_a_row_that_may_or_may_not_be_new(plain, reusing, answer, expected):
+    one, two = reusing
+    two.insert("t", name="Cy", city="Bern")
+    restore = back_up(two.raw)
+    plain.sync()
+    restore()
+    time.sleep(0.01)
+    two.sql("UPDATE t SET name = 'Cyril' WHERE id = 3")
+    asked = plain.run("resync", "two", exit=1).stdout
+    assert """--link 't:3=hub:3'  (name is "Cyril" here and "Cy" in the hub)""" in asked
+    plain.sync(exit=3)
+    for wrong in ("t:3", "t:3=hub:1", "t:1=hub:3", "t:9=hub:3", "t:3=hub:9", "u:3=hub:3"):
+        plain.run("resync", "two", "--link", wrong, exit=2)
+    plain.run("resync", "two", *answer)
+    assert plain.sync()["conflicts"] == 2 - len(expected)
+    assert people(reusing)[2:] == expected
+
+
+def test_resync_finds_a_row_whose_record_has_had_two_keys_since(plain, small):
+    plain.sync()
+    restore = back_up(small.erp.raw)
+    for city in ("Lyon", "Nice"):
+        small.erp.sql("DELETE FROM tiers WHERE nom = 'c0'")
+        small.crm.sql("UPDATE customers SET city = ? WHERE name = 'c0'", city)
+        plain.sync()
+    restore()
+    assert [doubt["link"] for doubt in plain.json("resync", "erp", exit=1)["doubts"]] == ["customer:1000=hub:1"]
+    plain.run("resync", "erp", "--rest", "linked")
+    plain.sync()
+    assert [city for _, _, city in small.agreed()[0]] == ["Nice", "Paris", "Paris"]
+
+
+def test_a_restore_does_not_bring_back_a_withdrawn_member(plain, reusing):
+    one, two = reusing
+    two.create("cooks", "id INTEGER PRIMARY KEY, name TEXT")
+    plain.config["entities"]["cooks"] = {
+        "segment": {"of": "t", "rule": {"field": "job", "in": ["cook"]}, "carry": ["name"]},
+        "systems": {"two": {"columns": {"name": "name"}}},
+    }
+    plain.sync()
+    restore = back_up(two.raw)
+    one.sql("UPDATE t SET job = 'chef'")
+    plain.sync()
+    restore()
+    assert "cooks:1=hub:1" in plain.run("resync", "two", exit=1).stdout
+    plain.run("resync", "two", "--rest", "linked")
+    plain.sync()
+    assert two.count("cooks") == 0
+
+
+@pytest.mark.parametrize("remedy", [("merge", "t", "hub:2", "one:2"), ("sync", "--allow-deletes")])
+def test_a_row_much_like_the_held_one_whose_key_it_has_is_not_doubled(plain, reusing, remedy):
+    one, two = reusing
+    plain.config["entities"]["t"]["max_deletes"] = 0
+    one.sql("DELETE FROM t WHERE name = 'Bob'")
+    plain.sync(exit=1)
+    one.insert("t", name="Bob", city="Pisa", job="poet")
+    for _ in range(2):
+        plain.sync(exit=1)
+        assert (sorted(plain.reasons()), two.count("t")) == (["ambiguous-match", "mass-delete"], 2)
+    plain.run(*remedy)
+    plain.sync()
+    assert people(reusing) == [("Ann", "Oslo"), ("Bob", "Pisa")]
+
+
+def test_a_key_reused_straight_after_prepare_is_a_new_record(plain, reusing):
+    one, _ = reusing
+    plain.run("prepare", "--apply")
+    one.sql("DELETE FROM t WHERE name = 'Bob'")
+    one.insert("t", name="Cy", city="Bern")
+    plain.sync()
+    assert plain.hub("SELECT name FROM t WHERE deleted_at IS NOT NULL") == [("Bob",)]
+    assert people(reusing) == [("Ann", "Oslo"), ("Cy", "Bern")]

@@ -93,7 +93,7 @@ static bool put_row(Turn *turn, int table, const SimRow *row)
 {
     Sim *sim = turn->sim;
     g_autoptr(GString) values = g_string_new("NULL");
-    if (turn->system == WEB && (!sim_has(sim, WITH_PREPARE) || !sim->settled_at || is_restored(sim, WEB)))
+    if (turn->system == WEB && (!sim_has(sim, WITH_PREPARE) || is_restored(sim, WEB)))
         g_string_printf(values, "(SELECT max(coalesce(max(id), 0), %" G_GINT64_FORMAT ") + 1 FROM %s)",
                         sim->apps[WEB].highest_freed[table], table_names[table]);
     for (int field = 0; field < N_FIELDS; field++) {
@@ -180,28 +180,12 @@ static bool set(Turn *turn, const SimRow *row, int field, Word value)
     return true;
 }
 
-/* Until `resync`, a row whose link is not in the backup can only be known by its stamp, or else by its values. */
-static bool stays_recognisable(const Turn *turn, int thing, int field)
-{
-    const Sim *sim = turn->sim;
-    const App *app = &sim->apps[turn->system];
-    if (!app->restored_at || app->is_resynced || sim->things[thing].unsettled_at < app->backup_settled_at)
-        return true;
-    for (guint i = 0; i < sim->acts->len; i++) {
-        const Act *act = &g_array_index(sim->acts, Act, i);
-        if (act->thing == thing && !act->is_delete && act->step >= app->backup_settled_at)
-            return false;
-    }
-    return field == NOTE;
-}
-
 static bool edit(Turn *turn)
 {
     Sim *sim = turn->sim;
     int table = sim_chance(sim, 0.7) ? CUSTOMER : SALE, field = sim_chance(sim, 0.4) ? NOTE : sim_below(sim, N_FIELDS);
     const SimRow *row = any_row(turn, table);
-    if (!row || !sim_holds(turn->system, table, field) || (field == EMAIL && is_reserved(sim, row->thing)) ||
-        !stays_recognisable(turn, row->thing, field))
+    if (!row || !sim_holds(turn->system, table, field) || (field == EMAIL && is_reserved(sim, row->thing)))
         return false;
     if (field != PARENT)
         return set(turn, row, field, fresh_value(turn, field, sim_has(sim, WITH_BAD_VALUES) && sim_chance(sim, 0.3)));
@@ -215,7 +199,8 @@ static bool pass_email(Turn *turn)
 {
     Sim *sim = turn->sim;
     const SimRow *giver = any_row(turn, CUSTOMER), *taker = any_row(turn, CUSTOMER);
-    if (giver == taker || !is_settled(sim, giver->thing) || !is_settled(sim, taker->thing))
+    bool may_relink = sim->hub_backup && (!sim->hub_restored_at || is_recent(sim, sim->hub_restored_at));
+    if (giver == taker || may_relink || !is_settled(sim, giver->thing) || !is_settled(sim, taker->thing))
         return false;
     sim->things[giver->thing].reserved_at = sim->things[taker->thing].reserved_at = sim->step;
     Word left = sim_chance(sim, 0.5) ? taker->values[EMAIL] : fresh_value(turn, EMAIL, false);

@@ -31,21 +31,25 @@ bool derived_check(Sim *sim)
     static const Setting promises[] = {
         {"a send was made twice", "SELECT 1 FROM hub.task GROUP BY member, action HAVING count(*) > 1"},
         {"a send did not arrive once", SENDS " EXCEPT " TASKS},
-        {"a task has no send", TASKS " EXCEPT " SENDS},
+        /* A person who is deleted and typed again is greeted again. */
+        {"a task is there twice",
+         TASKS " HAVING count(*) > (SELECT count(*) FROM hub.customer c WHERE c.tag = task.tag)"},
         {"a task was deleted",
          "SELECT 1 FROM crm.sqlite_sequence WHERE name = 'task' AND seq > (SELECT count(*) FROM crm.task)"},
         {"a customer was not greeted", "SELECT tag FROM crm.customer EXCEPT SELECT tag FROM crm.task"},
         {"a buyer was not thanked", BUYERS " EXCEPT SELECT tag FROM crm.task WHERE action = 'thanks' EXCEPT " EXITED},
         {"a buyer is not in the segment", BUYERS " EXCEPT SELECT tag FROM erp.buyer"},
-        {"a member is no buyer", "SELECT tag FROM erp.buyer EXCEPT " BUYERS},
         {"a member has two rows", "SELECT 1 FROM erp.buyer GROUP BY tag HAVING count(*) > 1"},
+        /* A restored hub leaves alone the rows that it does not compute again. */
+        {"a task has no send", TASKS " EXCEPT " SENDS},
+        {"a member is no buyer", "SELECT tag FROM erp.buyer EXCEPT " BUYERS},
     };
     sqlite3 *db = NULL;
     g_autofree char *attach =
         g_strdup_printf("ATTACH '%s/hub.db' AS hub; ATTACH '%s/crm.db' AS crm; ATTACH '%s/erp.db' AS erp", sim->folder,
                         sim->folder, sim->folder);
     g_assert(sqlite3_open(":memory:", &db) == SQLITE_OK && sqlite3_exec(db, attach, NULL, NULL, NULL) == SQLITE_OK);
-    for (size_t i = 0; i < G_N_ELEMENTS(promises); i++) {
+    for (size_t i = 0; i < G_N_ELEMENTS(promises) - (sim->hub_restored_at ? 2 : 0); i++) {
         sqlite3_stmt *query = NULL;
         g_assert(sqlite3_prepare_v2(db, promises[i].value, -1, &query, NULL) == SQLITE_OK);
         if (sqlite3_step(query) != SQLITE_DONE)

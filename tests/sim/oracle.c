@@ -2,14 +2,8 @@
 #include "tests/sim/sim.h"
 
 typedef struct {
-    int thing, field; /* The field is -1 where a delete lost. */
-    Word kept, lost;
-} Loss;
-
-typedef struct {
     Sim *sim;
     SimRows rows[N_TABLES]; /* crm's, which all agree with. */
-    GArray *losses;
 } Trial;
 
 static bool same(Word a, Word b)
@@ -55,7 +49,7 @@ char *oracle_disagreement(Sim *sim)
     return NULL;
 }
 
-static void read_losses(Trial *trial)
+void oracle_read_losses(Sim *sim)
 {
 #define SPELLED(value)                                                                                                 \
     "coalesce(iif(f.name = 'parent', (SELECT tag FROM customer WHERE hub_id = CAST(" value " AS integer)), " value     \
@@ -66,7 +60,7 @@ static void read_losses(Trial *trial)
                                                  "JOIN navette_owner f ON f.id = c.field "
                                                  "LEFT JOIN customer p ON e.name = 'customer' AND p.hub_id = c.hub_id "
                                                  "LEFT JOIN sale s ON e.name = 'sale' AND s.hub_id = c.hub_id";
-    sqlite3 *hub = world_connect(trial->sim, "hub");
+    sqlite3 *hub = world_connect(sim, "hub");
     sqlite3_stmt *query = NULL;
     g_assert(sqlite3_prepare_v2(hub, sql, -1, &query, NULL) == SQLITE_OK);
     while (sqlite3_step(query) == SQLITE_ROW) {
@@ -76,10 +70,10 @@ static void read_losses(Trial *trial)
             loss.field--;
         g_strlcpy(loss.kept.text, (const char *)sqlite3_column_text(query, 2), sizeof(Word));
         g_strlcpy(loss.lost.text, (const char *)sqlite3_column_text(query, 3), sizeof(Word));
-        sim_trace(trial->sim, "conflict on %d %s: kept %s, lost %s", loss.thing, field, loss.kept.text, loss.lost.text);
+        sim_trace(sim, "conflict on %d %s: kept %s, lost %s", loss.thing, field, loss.kept.text, loss.lost.text);
         if (g_str_equal(field, "tag"))
-            sim_fail(trial->sim, "mixed: %s and %s were taken for one thing", loss.kept.text, loss.lost.text);
-        g_array_append_val(trial->losses, loss);
+            sim_fail(sim, "mixed: %s and %s were taken for one thing", loss.kept.text, loss.lost.text);
+        g_array_append_val(sim->losses, loss);
     }
     sqlite3_finalize(query);
     sqlite3_close(hub);
@@ -107,8 +101,8 @@ static const Act *find_write(const Trial *trial, int thing, int field, Word valu
 
 static bool has_lost(const Trial *trial, int thing, int field, Word value)
 {
-    for (guint i = 0; i < trial->losses->len; i++) {
-        const Loss *loss = &g_array_index(trial->losses, Loss, i);
+    for (guint i = 0; i < trial->sim->losses->len; i++) {
+        const Loss *loss = &g_array_index(trial->sim->losses, Loss, i);
         if (loss->thing == thing && loss->field == field && (field < 0 || same(loss->lost, value)))
             return true;
     }
@@ -168,10 +162,24 @@ static bool may_come_back(const Trial *trial, int thing, bool *tried)
     return false;
 }
 
+/* A restored hub cannot miss a row that it does not know: one made since the backup, or made again. */
+static bool is_unknown_to_backup(const Trial *trial, const Act *delete)
+{
+    const Sim *sim = trial->sim;
+    for (guint i = 0; sim->hub_restored_at && i < sim->acts->len; i++) {
+        const Act *act = act_at(trial, i);
+        if (act != delete &&act->thing == delete->thing && (act->is_delete || !act->saw.key) &&
+            act->step >= sim->hub_backup_settled_at)
+            return true;
+    }
+    return false;
+}
+
 static bool check_delete(const Trial *trial, const Act *act)
 {
     bool is_undone = act->step <= trial->sim->apps[act->system].restored_at; /* The hub may never have seen the row. */
-    if (!final_row(trial, act->thing) || is_undone || may_come_back(trial, act->thing, (bool[MOST_THINGS]){0}))
+    if (!final_row(trial, act->thing) || is_undone || is_unknown_to_backup(trial, act) ||
+        may_come_back(trial, act->thing, (bool[MOST_THINGS]){0}))
         return true;
     return sim_fail(trial->sim, "undeleted: %d, which %s deleted, is back with no conflict", act->thing,
                     system_names[act->system]);
@@ -181,7 +189,10 @@ static bool check_final_row(const Trial *trial, const SimRow *row)
 {
     for (int field = 0; field < N_FIELDS; field++) {
         const Act *write = find_write(trial, row->thing, field, row->values[field]);
-        if (*row->values[field].text && !(write && g_str_equal(write->value.text, row->values[field].text)))
+        /* A restored hub may have only erp's spelling left, or a person may pick it. */
+        bool is_given =
+            write && (trial->sim->hub_restored_at || g_str_equal(write->value.text, row->values[field].text));
+        if (*row->values[field].text && !is_given)
             return sim_fail(trial->sim, "echo: nobody gave %d the %s \"%s\"", row->thing, field_names[field],
                             row->values[field].text);
     }
@@ -232,7 +243,7 @@ static bool check_loss(const Trial *trial, const Loss *loss)
 {
     const Sim *sim = trial->sim;
     if (sim->things[loss->thing].relinked || sim_has(sim, WITH_MANUAL) || sim_has(sim, WITH_SPLITS) ||
-        sim_has(sim, WITH_RESTORES))
+        sim_has(sim, WITH_RESTORES) || sim->hub_restored_at)
         return true;
     if (loss->field < 0)
         return check_lost_delete(trial, loss->thing);
@@ -246,9 +257,8 @@ bool oracle_check_history(Sim *sim)
 {
     if (sim_has(sim, WITH_MERGES))
         return true;
-    g_autoptr(GArray) losses = g_array_new(FALSE, FALSE, sizeof(Loss));
-    Trial trial = {.sim = sim, .losses = losses};
-    read_losses(&trial);
+    Trial trial = {.sim = sim};
+    oracle_read_losses(sim);
     for (int table = 0; table < N_TABLES; table++) {
         world_read(sim, CRM, table, &trial.rows[table]);
         for (int i = 0; i < trial.rows[table].count; i++)
@@ -256,7 +266,7 @@ bool oracle_check_history(Sim *sim)
     }
     for (guint i = 0; i < sim->acts->len; i++)
         (act_at(&trial, i)->is_delete ? check_delete : check_write)(&trial, act_at(&trial, i));
-    for (guint i = 0; i < losses->len; i++)
-        check_loss(&trial, &g_array_index(losses, Loss, i));
+    for (guint i = 0; i < sim->losses->len; i++)
+        check_loss(&trial, &g_array_index(sim->losses, Loss, i));
     return !sim->failure;
 }

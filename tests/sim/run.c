@@ -2,16 +2,15 @@
 #include <stdio.h>
 
 #include "hub/service/rejects.h"
-#include "hub/service/resync.h"
 #include "tests/sim/sim.h"
 
 enum { MOST_ROUNDS = 7, MOST_ACTS_PER_ROUND = 8, USUAL_STEPS_PER_CYCLE = 150, MOST_HEALING_CYCLES = 12 };
 #define START_US INT64_C(1800000000000000)
 
 const char *const feature_names[] = {
-    "races",     "faults",     "deletes",         "late-commits", "skew",    "unique",    "twins",
-    "reinserts", "bad-values", "self-references", "soft-deletes", "prepare", "no-stamps", "priority",
-    "manual",    "holds",      "small-batches",   "restores",     "derived", "splits",    "merges"};
+    "races",         "faults",          "deletes",      "late-commits", "skew",      "unique",   "twins",  "reinserts",
+    "bad-values",    "self-references", "soft-deletes", "prepare",      "no-stamps", "priority", "manual", "holds",
+    "small-batches", "restores",        "hub-restores", "derived",      "splits",    "merges"};
 
 void sim_trace(const Sim *sim, const char *format, ...)
 {
@@ -65,25 +64,17 @@ static void trace_report(Sim *sim, const Report *report)
     }
 }
 
-static void resync(Sim *sim, const System *system)
-{
-    g_autoptr(GError) error = NULL;
-    g_autoptr(json_object) result = resync_system(sim->mapping, faulty_connectors, system->name, &error);
-    sim_trace(sim, "resync: %s", result ? json_get_text(result, "message") : error->message);
-    sim->apps[system->index].is_resynced = true;
-    if (!result)
-        sim_fail(sim, "resync: %s", error->message);
-}
-
 /* Only what the simulation did may fail. A system that was restored is stopped, and the operator does as told. */
 static void judge_failures(Sim *sim, const Report *report)
 {
-    if (report->error && !strstr(report->error->message, "simulated"))
+    if (report->error && sim->hub_restored_at && strstr(report->error->message, "navette resync --hub"))
+        restores_resync_hub(sim);
+    else if (report->error && !strstr(report->error->message, "simulated"))
         sim_fail(sim, "stopped: %s", report->error->message);
     for (guint i = 0; i < report->failures->len; i++) {
         const Failure *failure = &g_array_index(report->failures, Failure, i);
         if (sim->apps[failure->system->index].restored_at && strstr(failure->message, "navette resync"))
-            resync(sim, failure->system);
+            restores_resync_system(sim, (int)failure->system->index);
         else if (!strstr(failure->message, "simulated"))
             sim_fail(sim, "failed: %s", failure->message);
     }
@@ -150,37 +141,6 @@ static void plan_trouble(Sim *sim)
         sim->durable_hub = world_copy(sim, "hub");
 }
 
-/* The hub remembers one former key of each record, and cannot go by keys where they are reused. */
-static bool can_tell_rows_apart(const Sim *sim, int system)
-{
-    int deletes[MOST_THINGS] = {0};
-    for (guint i = 0; i < sim->acts->len; i++) {
-        const Act *act = &g_array_index(sim->acts, Act, i);
-        if (act->is_delete && act->step >= sim->apps[system].backup_settled_at &&
-            ++deletes[act->thing] > (system == WEB ? 0 : 1))
-            return false;
-    }
-    return true;
-}
-
-/* A restore comes when the hub has read all that the system was told, so that no write is lost by right. */
-static void back_up_or_restore(Sim *sim, bool is_settled)
-{
-    int system = (int)(sim->seed % N_SYSTEMS);
-    App *app = &sim->apps[system];
-    if (!app->backup && (is_settled || system != WEB)) {
-        app->backup_settled_at = sim->settled_at;
-        apps_commit(sim, system);
-        app->backup = world_copy(sim, system_names[system]);
-        sim_trace(sim, "%s is backed up", system_names[system]);
-    } else if (app->backup && is_settled && !app->restored_at && can_tell_rows_apart(sim, system)) {
-        g_clear_pointer(&sim->sequencer, sequencer_free);
-        world_reconnect(sim, system, app->backup);
-        app->restored_at = sim->step;
-        sim_trace(sim, "%s is restored", system_names[system]);
-    }
-}
-
 static void play_round(Sim *sim)
 {
     for (int acts = 1 + sim_below(sim, MOST_ACTS_PER_ROUND); acts > 0; acts--) {
@@ -191,9 +151,7 @@ static void play_round(Sim *sim)
         sim->now_us += sim_below(sim, 3 * 60) * US_PER_MINUTE;
     plan_trouble(sim);
     report_free(cycle(sim, (CycleOptions){.full = sim_chance(sim, 0.05), .allow_deletes = sim_chance(sim, 0.2)}));
-    bool is_settled = sim->settled_at == sim->step;
-    if (sim_has(sim, WITH_RESTORES) && sim_chance(sim, 0.7))
-        back_up_or_restore(sim, is_settled);
+    restores_act(sim, sim->settled_at == sim->step);
     stewards_act(sim);
     if (sim_chance(sim, 0.1))
         g_clear_pointer(&sim->sequencer, sequencer_free);
@@ -208,7 +166,7 @@ static bool heal(Sim *sim)
     for (int i = 0; i < MOST_HEALING_CYCLES && !sim->failure; i++) {
         g_autoptr(Report) report = cycle(sim, (CycleOptions){.allow_deletes = true});
         bool mended = apps_mend(sim);
-        if (stewards_resolve(sim) || mended || report->status == EXIT_FAILED) {
+        if (stewards_resolve(sim) || mended || report->status == EXIT_FAILED || restores_relink(sim)) {
             idle_cycles = 0;
             continue;
         }
@@ -245,6 +203,8 @@ static void draw_features(Sim *sim, const Setup *setup)
     if (sim_has(sim, WITH_MERGES)) /* These rely on each thing staying itself. */
         sim->features &=
             ~(1U << WITH_TWINS | 1U << WITH_REINSERTS | 1U << WITH_UNIQUE | 1U << WITH_RESTORES | 1U << WITH_DERIVED);
+    if (sim_has(sim, WITH_RESTORES) || sim_has(sim, WITH_MERGES))
+        sim->features &= ~(1U << WITH_HUB_RESTORES);
     for (Feature feature = 0; feature < N_FEATURES; feature++)
         if (sim_has(sim, feature))
             sim_trace(sim, "with %s", feature_names[feature]);
@@ -255,6 +215,7 @@ char *sim_run(uint32_t seed, const Setup *setup)
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
     g_autoptr(GArray) acts = g_array_new(FALSE, FALSE, sizeof(Act));
     g_autoptr(GArray) cycle_steps = g_array_new(FALSE, FALSE, sizeof(int64_t));
+    g_autoptr(GArray) losses = g_array_new(FALSE, FALSE, sizeof(Loss));
     Sim sim = {.seed = seed,
                .verbose = setup->verbose,
                .random = random,
@@ -262,6 +223,7 @@ char *sim_run(uint32_t seed, const Setup *setup)
                .now_us = START_US,
                .step = 1,
                .acts = acts,
+               .losses = losses,
                .cycle_steps = cycle_steps};
     faults_attach(&sim);
     draw_features(&sim, setup);
@@ -271,7 +233,6 @@ char *sim_run(uint32_t seed, const Setup *setup)
     if (sim_has(&sim, WITH_PREPARE)) /* Only SQLite reuses keys, and it has the hub's clock. */
         sim.apps[WEB].skew_us = 0;
     world_build(&sim);
-    sim.now_us += US_PER_MINUTE; /* A record of deletes counts once it is older than the overlap. */
     for (int rounds = 2 + sim_below(&sim, MOST_ROUNDS - 1); rounds > 0 && !sim.failure; rounds--)
         play_round(&sim);
     if (!sim.failure && heal(&sim) && check_quiet(&sim) && (!sim_has(&sim, WITH_DERIVED) || derived_check(&sim)))

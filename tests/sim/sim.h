@@ -35,6 +35,7 @@ typedef enum {
     WITH_HOLDS,
     WITH_SMALL_BATCHES,
     WITH_RESTORES,
+    WITH_HUB_RESTORES,
     WITH_DERIVED,
     WITH_SPLITS,
     WITH_MERGES, /* Two things become one, so only convergence is checked. */
@@ -75,6 +76,11 @@ typedef struct {
     Word value;
 } Act;
 
+typedef struct {
+    int thing, field; /* The field is -1 where a delete lost. */
+    Word kept, lost;
+} Loss;
+
 typedef enum { FAULT_NONE, FAULT_CUT, FAULT_DOWN, FAULT_DEADLOCK, FAULT_CRASH, FAULT_POWER, N_FAULTS } FaultKind;
 
 typedef struct {
@@ -83,8 +89,6 @@ typedef struct {
     int64_t skew_us;
     int64_t highest_freed[N_TABLES]; /* Among the keys that it deleted, and that the hub may not know to be free. */
     int64_t restored_at;
-    int64_t backup_settled_at; /* All that came before is in the backup. */
-    bool is_resynced;
     GBytes *backup;
 } App;
 
@@ -104,7 +108,10 @@ typedef struct {
     App apps[N_SYSTEMS];
     Thing things[MOST_THINGS];
     int n_things, n_values;
-    GArray *acts; /* Act */
+    GArray *acts;   /* Act */
+    GArray *losses; /* Loss: the conflicts that the hub has recorded, before a restore too. */
+    GBytes *hub_backup;
+    int64_t hub_backup_settled_at, hub_restored_at;
 
     /* Of the cycle that is running. */
     double race_chance;
@@ -156,6 +163,8 @@ GBytes *world_copy(const Sim *sim, const char *name);
 void world_replace(const Sim *sim, const char *name, GBytes *copy); /* Nothing may have it open. */
 void world_reconnect(Sim *sim, int system, GBytes *copy);
 bool world_execute(Sim *sim, int system, const char *format, ...) G_GNUC_PRINTF(3, 4);
+/* The first value that a query gives, or -1. */
+int64_t world_ask(const Sim *sim, const char *name, const char *format, ...) G_GNUC_PRINTF(3, 4);
 void world_read(Sim *sim, int system, int table, SimRows *out); /* The live rows. */
 const SimRow *world_find(const SimRows *rows, int thing);
 
@@ -167,6 +176,13 @@ bool apps_mend(Sim *sim); /* Overwrites the bad values, and says whether there w
 /* stewards.c */
 void stewards_act(Sim *sim);
 bool stewards_resolve(Sim *sim); /* Settles each open conflict one way or the other, and says whether there were any. */
+
+/* restores.c */
+void restores_act(Sim *sim, bool is_settled);
+void restores_resync_system(Sim *sim, int system);
+void restores_resync_hub(Sim *sim);
+bool restores_relink(
+    Sim *sim); /* Joins or lets through what a restored hub holds back, and says whether it held any. */
 
 /* faults.c */
 extern const ConnectorType *const faulty_connectors[];
@@ -182,4 +198,5 @@ bool derived_check(Sim *sim);
 
 /* oracle.c */
 char *oracle_disagreement(Sim *sim); /* NULL if all systems hold the same things, once each. */
+void oracle_read_losses(Sim *sim);
 bool oracle_check_history(Sim *sim);

@@ -196,7 +196,23 @@ void world_close(Sim *sim)
         disconnect(&sim->apps[system]);
         g_clear_pointer(&sim->apps[system].backup, g_bytes_unref);
     }
+    g_clear_pointer(&sim->hub_backup, g_bytes_unref);
     g_clear_pointer(&sim->mapping, mapping_free);
+}
+
+int64_t world_ask(const Sim *sim, const char *name, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *sql = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    sqlite3 *db = world_connect(sim, name);
+    sqlite3_stmt *query = NULL;
+    g_assert(sqlite3_prepare_v2(db, sql, -1, &query, NULL) == SQLITE_OK);
+    int64_t value = sqlite3_step(query) == SQLITE_ROW ? sqlite3_column_int64(query, 0) : -1;
+    sqlite3_finalize(query);
+    sqlite3_close(db);
+    return value;
 }
 
 void world_read(Sim *sim, int system, int table, SimRows *out)

@@ -214,7 +214,7 @@ static bool plan_inserts(Plan *plan, GError **error)
         return false;
     for (guint i = 0; i < plan->newcomers->len; i++) {
         if (flow->holds_inserts) {
-            shipment_reject(plan->shipment, records[i], relink_fault(flow, arena));
+            shipment_reject(plan->shipment, records[i], relink_fault);
         } else if (!value_is_null(twins[i])) {
             const char *why = arena_printf(arena, "%s:%s may be the same %s, and is not imported yet", system,
                                            twins[i].data, flow->entity->name);

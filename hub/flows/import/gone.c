@@ -73,7 +73,7 @@ bool gone_follow_record(Flow *flow, bool *complete, GError **error)
     if (!ASK(flow->site, port_deleted_keys(flow->port, since_us, GONE_MOST_RECORDED, &deletes, complete, error)))
         return false;
     /* The rows of this snapshot came after its deletes, and before any that it does not show. */
-    reading->linked_us = *complete ? since_us - 1 : 0;
+    reading->linked_us = *complete || deletes.count ? since_us - 1 : 0;
     for (size_t i = 0; i < deletes.count; i++)
         reading->linked_us = MAX(reading->linked_us, deletes.rows[i].stamp_us);
     *complete &= has_links;

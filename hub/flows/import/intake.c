@@ -4,6 +4,7 @@
 #include "hub/flows/echoes.h"
 #include "hub/flows/import/matching.h"
 #include "hub/flows/import/parents.h"
+#include "hub/flows/import/strangers.h"
 #include "hub/flows/references.h"
 #include "hub/merge/edit.h"
 #include "hub/model/key.h"
@@ -296,25 +297,6 @@ static bool take_unlinked(Intake *in, Row *row, const Match *match, Record **rec
     return true;
 }
 
-/* While a delete is held, a row under its key is the old one, returned, only if it is much as it was or has its
- * `match`.
- * Otherwise it would overwrite, in every other system, the record that the hold is there to protect. */
-static bool part_from_stranger(Intake *in, Record *record, const Row *row)
-{
-    Flow *flow = in->flow;
-    if (!(record->links[flow->binding->index].flags & LINK_HELD) || row->state != ROW_LIVE ||
-        flow->reading->only_links || port_natural_key(flow->port).count)
-        return false;
-    Likeness likeness = match_likeness(flow->binding, record, row, INT64_MAX);
-    if (!likeness.different || (likeness.same > likeness.different && !port_table(flow->port)->reuses_keys))
-        return false;
-    record_void(in->records, record, flow->binding);
-    Fault held = {REASON_MASS_DELETE, NULL, "its delete is held, and another row has taken its key"};
-    record_reject(in->records, record, flow->binding, DIRECTION_IMPORT, held, 0);
-    g_hash_table_insert(flow->reading->gone, ID_KEY(record->id), GINT_TO_POINTER(GONE_HARD));
-    return true;
-}
-
 static bool load_linked(Intake *in, const Rows *rows, Record **found, GError **error)
 {
     Flow *flow = in->flow;
@@ -330,6 +312,7 @@ bool intake_rows(Flow *flow, Rows *rows, Stage stage, GError **error)
     g_autoptr(Records) records = records_new(flow->entity);
     g_autoptr(GHashTable) rejected_parents = g_hash_table_new(NULL, NULL);
     g_autofree Record **found = g_new0(Record *, rows->count);
+    g_autofree Fault *doubts = g_new0(Fault, rows->count);
     Reading *reading = flow->reading;
     for (size_t i = 0; i < rows->count; i++) /* Before inserts, a row that has a record is not merged. */
         echoes_note(flow, reading->only_links ? &(Row){.key = rows->rows[i].key} : &rows->rows[i]);
@@ -339,7 +322,7 @@ bool intake_rows(Flow *flow, Rows *rows, Stage stage, GError **error)
     Intake in = {flow, stage, flow_merge(flow), records, rejected_parents};
     if (in.merge.linked_us && reading->linked_us)
         in.merge.linked_us = reading->linked_us;
-    if (!load_linked(&in, rows, found, error))
+    if (!load_linked(&in, rows, found, error) || !strangers_part(flow, records, rows, found, doubts, error))
         return false;
     for (size_t i = 0; i < rows->count; i++) {
         const Row *row = &rows->rows[i];
@@ -349,15 +332,15 @@ bool intake_rows(Flow *flow, Rows *rows, Stage stage, GError **error)
             found[i] && found[i]->links[flow->binding->index].flags & (LINK_IMPORT_REJECT | LINK_DISPUTED);
         if (!is_flagged && (stage != STAGE_SCAN || (!found[i] && flow->rejects.imports)) && !reading->only_links)
             put_reject(&in, reject_of(&in, row, (Fault){0}), &(Match){0});
-        if (found[i] && part_from_stranger(&in, found[i], row))
-            found[i] = NULL;
         if (found[i])
             take_linked(&in, found[i], row);
     }
-    const Match *matches = matching_find(flow, records, rows, found, stage, error);
+    Match *matches = matching_find(flow, records, rows, found, stage, error);
     if (!matches)
         return false;
     for (size_t i = 0; i < rows->count; i++) {
+        if (doubts[i].reason && !matches[i].fault.reason && !(stage == STAGE_SCAN && matches[i].has_candidates))
+            matches[i].fault = doubts[i];
         if (!found[i] && !take_unlinked(&in, &rows->rows[i], &matches[i], &found[i], error))
             return false;
         if (found[i] && reading->seen)

@@ -60,7 +60,7 @@ static bool count_deletes(Records *records, void *data, GError **error G_GNUC_UN
     return true;
 }
 
-static bool is_allowed(const Flow *flow)
+bool removal_is_allowed(const Flow *flow)
 {
     const CycleOptions *options = flow->cycle->options;
     return options->allow_deletes && (!options->allow_deletes_of || options->allow_deletes_of == flow->entity);
@@ -73,7 +73,7 @@ static bool weigh(Removal *removal, GError **error)
     int64_t recent = progress_count_deletes(flow->progress, 0, flow->cycle->started_us);
     int64_t share = (int64_t)(entity->max_deletes_share * (double)(flow->progress->links + recent));
     removal->limit = entity->max_deletes >= 0 ? entity->max_deletes : MAX(share, LEAST_LIMIT);
-    removal->is_allowed = is_allowed(flow);
+    removal->is_allowed = removal_is_allowed(flow);
     if (removal->is_allowed || recent + removal->ids->len <= removal->limit)
         return true;
     if (!ledger_edit_ids(flow->cycle->ledger, entity, removal->ids, count_deletes, removal, error))

@@ -57,7 +57,7 @@ bool port_is_empty(Port *port, bool *empty, GError **error); /* Of live rows ins
 
 /* The connector's `digest` of all the table's keys; `*known` is false if it has none for this key. */
 bool port_digest(Port *port, bool *known, int64_t *count, int64_t *sum, GError **error);
-/* The connector's `deleted_keys`, as rows with `key` and `stamp_us`. */
+/* The connector's `deleted_keys`, as rows with `key`, which may be null, and `stamp_us`. */
 bool port_deleted_keys(Port *port, int64_t since_us, size_t most, Rows *out, bool *complete, GError **error);
 
 /* For the connector's `read_ahead`: a scan since `since_us`, and with `deletes` the cheapest look for those. */

@@ -1,4 +1,5 @@
 /* `merge`: two records are one. */
+#include "hub/model/key.h"
 #include "hub/service/steward/internal.h"
 
 typedef struct {
@@ -41,21 +42,24 @@ static void note_link(Merger *merger, const Binding *binding)
     }
 }
 
-static bool is_either(const Merger *merger, const Field *field, Value value)
+static bool names(const Merger *merger, const Field *field, Value value, const Record *record)
 {
-    return field->type == TYPE_REF && field->target == merger->self->entity &&
-           (value_to_int(value) == merger->kept->id || value_to_int(value) == merger->absorbed->id);
+    return field->type == TYPE_REF && field->target == merger->self->entity && value_to_int(value) == record->id;
 }
 
 static void join_field(Merger *merger, const Field *field)
 {
     Case *self = merger->self;
-    const Cell *kept = &merger->kept->cells[field->index], *other = &merger->absorbed->cells[field->index];
-    if (field->derived || value_is_blank(field->type, other->value) || is_either(merger, field, other->value) ||
-        value_equal(field->type, kept->value, other->value))
+    const Cell *kept = &merger->kept->cells[field->index];
+    Cell other = merger->absorbed->cells[field->index];
+    if (field->derived || value_is_blank(field->type, other.value) || names(merger, field, other.value, merger->kept))
+        return;
+    if (names(merger, field, other.value, merger->absorbed)) /* It still refers to itself. */
+        other.value = value_of_int(self->records->arena, merger->kept->id);
+    if (value_equal(field->type, kept->value, other.value))
         return;
     if (value_is_blank(field->type, kept->value)) {
-        record_set(self->records, merger->kept, field, other->value, other->origin, NULL, self->desk.now_us);
+        record_set(self->records, merger->kept, field, other.value, other.origin, NULL, self->desk.now_us);
         json_put_text(json_get(self->result, "filled"), NULL, field->name);
         return;
     }
@@ -63,9 +67,9 @@ static void join_field(Merger *merger, const Field *field)
                          .at_us = self->desk.now_us,
                          .field = field,
                          .kept_system = kept->origin.system,
-                         .lost_system = other->origin.system,
+                         .lost_system = other.origin.system,
                          .kept = kept->value,
-                         .lost = other->value};
+                         .lost = other.value};
     g_array_append_val(self->records->conflicts, conflict);
     merger->conflicts++;
 }
@@ -179,7 +183,7 @@ static bool merge_stray(Case *self, Record *record, const char *row, GError **er
     Value key;
     const Binding *binding = find_binding(self->entity, row, &key);
     const char *name = case_name(self, record);
-    if (record->links[binding->index].key.data) {
+    if (record->links[binding->index].key.data && !key_is_void(record->links[binding->index].key)) {
         error_set(error, ERROR_USAGE, "%s has no record, and %s already has the row %s", row, name,
                   case_row(self, record, binding));
         return error_hint(error, "Give it a record with `navette split %s %s`, sync, then merge the two.",
@@ -190,9 +194,14 @@ static bool merge_stray(Case *self, Record *record, const char *row, GError **er
     return ledger_save(self->desk.ledger, self->records, error);
 }
 
-static Record *find_party(Case *self, const char *row, GError **error)
+/* `stray` (may be NULL) is the row that it is to get. That ends a held delete in the same system. */
+static Record *find_party(Case *self, const char *row, const char *stray, GError **error)
 {
+    Value key;
+    const Binding *binding = stray ? find_binding(self->entity, stray, &key) : NULL;
     Record *record = find_record(self->desk.store, self->records, row, error);
+    if (record && binding && key_is_void(record->links[binding->index].key))
+        record_clear_reject(self->records, record, binding, DIRECTION_IMPORT);
     return record && case_check_live(self, record, error) && links_check_settled(self, record, error) ? record : NULL;
 }
 
@@ -202,12 +211,13 @@ static bool merge_rows(Case *self, const char *first, const char *second, bool c
     if (!find_stray(self->desk.store, self->entity, first, &first_strays, error) ||
         !find_stray(self->desk.store, self->entity, second, &second_strays, error))
         return false;
-    Record *kept = find_party(self, first_strays ? second : first, error);
+    const char *stray = first_strays ? first : second_strays ? second : NULL;
+    Record *kept = find_party(self, first_strays ? second : first, stray, error);
     if (!kept)
         return false;
-    if (first_strays || second_strays)
-        return merge_stray(self, kept, first_strays ? first : second, error);
-    Record *absorbed = find_party(self, second, error);
+    if (stray)
+        return merge_stray(self, kept, stray, error);
+    Record *absorbed = find_party(self, second, NULL, error);
     if (absorbed == kept)
         return error_set(error, ERROR_USAGE, "%s and %s are one record already, hub:%" PRId64, first, second, kept->id);
     return absorbed && merge_records(self, kept, absorbed, confirmed, error);

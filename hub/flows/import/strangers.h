@@ -1,0 +1,10 @@
+/* A row under a linked key that may not be the record's own: while the record's delete is held, or when a restored hub
+ * has missed a delete. Taken as an edit, it would overwrite the record in every other system. */
+#pragma once
+
+#include "hub/flows/reading.h"
+
+/* Parts such rows from their records, whose deletes are then held, and clears their entries in `linked`. A row that
+ * has no record, and is much like the held one whose key it has, gets a fault in `doubts`: as a new record it might be
+ * a double. */
+bool strangers_part(Flow *flow, Records *records, const Rows *rows, Record **linked, Fault *doubts, GError **error);
