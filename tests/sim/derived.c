@@ -33,7 +33,7 @@ bool derived_check(Sim *sim)
         {"a send did not arrive once", SENDS " EXCEPT " TASKS},
         /* A person who is deleted and typed again is greeted again. */
         {"a task is there twice",
-         TASKS " HAVING count(*) > (SELECT count(*) FROM hub.customer c WHERE c.tag = task.tag)"},
+         TASKS " HAVING count(*) > (SELECT max(count(*), 1) FROM hub.customer c WHERE c.tag = task.tag)"},
         {"a task was deleted",
          "SELECT 1 FROM crm.sqlite_sequence WHERE name = 'task' AND seq > (SELECT count(*) FROM crm.task)"},
         {"a customer was not greeted", "SELECT tag FROM crm.customer EXCEPT SELECT tag FROM crm.task"},
