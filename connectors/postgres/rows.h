@@ -41,7 +41,7 @@ bool pg_fetch(Connector *connector, const Shape *shape, const Batch *values, boo
 bool pg_read_back(SqlConnector *sql, const Piece *piece, GError **error);
 
 /* scan.c */
-Question pg_changes_question(Arena *arena, const Shape *shape, Value since); /* Would such a scan find a row? */
+Question pg_changes_question(Arena *arena, const Shape *shape, Value since); /* The first rows of such a scan. */
 unsigned pg_changes_mode(const Shape *shape);
 Scan *pg_scan(Connector *connector, const Shape *shape, const Selection *selection, GError **error);
 bool pg_scan_next(Scan *scan, Batch *out, GError **error);

@@ -6,6 +6,7 @@
 #include "hub/base/error.h"
 
 #define FIRST_FETCH_ROWS 256
+enum { MOST_ROWS_AHEAD = 128, MOST_BYTES_AHEAD = 4096 }; /* The bytes are those of each row, as it is stored. */
 
 struct Scan {
     Postgres *self;
@@ -71,23 +72,39 @@ unsigned pg_changes_mode(const Shape *shape)
     return pg_column(shape->table, shape->changed)->indexed ? MODE_INDEXES : MODE_PLAIN;
 }
 
-/* Given one EXISTS with an OR, the planner may go through the whole index in the hope of an early hit. */
-Question pg_changes_question(Arena *arena, const Shape *shape, Value since)
+static const char *changed_since(Arena *arena, const Shape *shape)
 {
-    const char *head = arena_printf(arena, "EXISTS (SELECT FROM %s WHERE %s", shape->table->quoted,
-                                    sql_name(arena, &pg_dialect, shape->changed->name));
-    const char *sql = arena_printf(arena, "SELECT %s >= $1::%s) OR %s IS NULL)", head,
-                                   pg_column(shape->table, shape->changed)->cast, head);
-    return (Question){.sql = sql, .parameters = {since}, .count = 1, .width = 1};
+    const char *stamp = sql_name(arena, &pg_dialect, shape->changed->name);
+    return arena_printf(arena, "WHERE t.%s >= $1::%s OR t.%s IS NULL", stamp,
+                        pg_column(shape->table, shape->changed)->cast, stamp);
 }
 
-static bool is_known_empty(const Postgres *self, const Shape *shape, Value since)
+/* Each row ends with a mark, and is all nulls if it is large. OFFSET keeps the planner from going through the whole
+ * index in the hope of early hits. */
+Question pg_changes_question(Arena *arena, const Shape *shape, Value since)
+{
+    const char *columns = pg_select_list(arena, shape, shape->n_columns);
+    const char *sql =
+        arena_printf(arena,
+                     "SELECT small.* FROM (SELECT * FROM (SELECT %s FROM %s AS t %s OFFSET 0) t LIMIT %d) t "
+                     "LEFT JOIN LATERAL (SELECT t.*, 1) small ON pg_column_size(t.*) < %d",
+                     columns, shape->table->quoted, changed_since(arena, shape), MOST_ROWS_AHEAD + 1, MOST_BYTES_AHEAD);
+    return (Question){.sql = sql, .parameters = {since}, .count = 1, .width = shape->n_columns + 1};
+}
+
+/* False unless `read_ahead` has got all of the scan's rows. */
+static bool take_known_rows(Scan *scan, const Shape *shape, Value since)
 {
     if (!since.data || !shape->changed)
         return false;
     g_autoptr(Arena) arena = arena_new();
-    const Batch *any = pg_known_answer(self, pg_changes_question(arena, shape, since).sql, &since, 1);
-    return any && !sql_is_true(any->values[0]);
+    const Batch *rows = pg_known_answer(scan->self, pg_changes_question(arena, shape, since).sql, &since, 1);
+    bool is_all = rows && rows->count <= MOST_ROWS_AHEAD;
+    for (size_t i = 0; is_all && i < rows->count; i++)
+        is_all = !value_is_null(batch_row(rows, i)[shape->n_columns]);
+    for (size_t i = 0; is_all && i < rows->count; i++)
+        batch_append(scan->waiting, batch_row(rows, i));
+    return is_all;
 }
 
 static bool declare(Scan *scan, const Shape *shape, const Selection *selection, GError **error)
@@ -97,15 +114,11 @@ static bool declare(Scan *scan, const Shape *shape, const Selection *selection, 
     Call call = {
         .sql = arena_printf(arena, "DECLARE navette_%" G_GUINT64_FORMAT " NO SCROLL CURSOR FOR SELECT %s FROM %s AS t",
                             scan->number, pg_select_list(arena, shape, shape->n_columns), shape->table->quoted)};
-    if (since.data && shape->changed) {
-        const PgColumn *facts = pg_column(shape->table, shape->changed);
-        const char *stamp = sql_name(arena, &pg_dialect, shape->changed->name);
-        call = (Call){
-            .sql = arena_printf(arena, "%s WHERE t.%s >= $1::%s OR t.%s IS NULL", call.sql, stamp, facts->cast, stamp),
-            .mode = pg_changes_mode(shape),
-            .values = &since,
-            .count = 1};
-    }
+    if (since.data && shape->changed)
+        call = (Call){.sql = arena_printf(arena, "%s %s", call.sql, changed_since(arena, shape)),
+                      .mode = pg_changes_mode(shape),
+                      .values = &since,
+                      .count = 1};
     if (selection->most)
         call.sql = arena_printf(arena, "%s LIMIT %zu", call.sql, selection->most);
     return pg_queue(scan->self, &call, error);
@@ -123,9 +136,9 @@ Scan *pg_scan(Connector *connector, const Shape *shape, const Selection *selecti
                    .number = ++self->cursors,
                    .transaction = self->transaction,
                    .width = shape->n_columns,
-                   .done = is_known_empty(self, shape, selection->since),
                    .loose = loose,
                    .waiting = batch_new(shape->n_columns)};
+    scan->done = take_known_rows(scan, shape, selection->since);
     if (scan->done || (declare(scan, shape, selection, error) && send_fetch(scan, error)))
         return scan;
     scan->failed = true;

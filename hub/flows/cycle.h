@@ -56,6 +56,7 @@ struct Site {
     int64_t skew_us; /* Its clock less ours. */
     bool has_receipts;
     GThread *errand;
+    struct Look *look; /* See hub/flows/import/look.h. */
 };
 
 struct Cycle {

@@ -1,5 +1,6 @@
 #include "hub/flows/reading.h"
 
+#include "hub/flows/import/look.h"
 #include "hub/flows/references.h"
 #include "hub/model/key.h"
 
@@ -53,6 +54,7 @@ static bool drain(Flow *flow, PortScan *scan, RowsTaker take, void *data, GError
         rows = next.rows;
         next.rows = spent;
         site_send(site, read_next, &next, rows.count >= LONG_BATCH);
+        looks_drop(flow->cycle, false);
         ok = cycle_goes_on(flow->cycle, error) && take(flow, &rows, data, error);
         site_wait(site);
     }

@@ -46,9 +46,9 @@ typedef struct Scan Scan;
 
 /* The reads of one table that are about to come. */
 typedef struct {
-    const Shape *shape; /* Only its key and `changed` count. */
-    Value since;        /* Unless null: a scan since this. */
-    bool deletes;       /* `deleted_keys`, since `since_us`. */
+    const Shape *shape;
+    Value since;  /* Unless null: a scan since this. */
+    bool deletes; /* `deleted_keys`, since `since_us`. */
     int64_t since_us;
     bool digest;
 } Intent;
@@ -159,7 +159,7 @@ struct ConnectorType {
     bool (*savepoint)(Connector *self, GError **error);
     bool (*release)(Connector *self, bool keep, GError **error);
 
-    /* Optional, in a snapshot. Lets tables in which nothing has happened share one round trip. It changes no result. */
+    /* Optional, in a snapshot. Lets tables in which little has happened share one round trip. It changes no result. */
     bool (*read_ahead)(Connector *self, const Intent *intents, size_t count, GError **error);
 
     /* Other calls may come between those of a scan, but its transaction does not end. `scan_next` appends until the

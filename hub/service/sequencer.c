@@ -9,6 +9,7 @@
 #include "hub/flows/export/export.h"
 #include "hub/flows/feed.h"
 #include "hub/flows/import/import.h"
+#include "hub/flows/import/look.h"
 #include "hub/flows/meet.h"
 #include "hub/flows/receipts.h"
 #include "hub/flows/relink.h"
@@ -85,20 +86,24 @@ static bool recover(Site *site, GError **error)
         if (flow_is_up(flow) && flow->progress->has_doubts && !doubts_resolve(flow, &fault))
             flow_fail(flow, fault);
     }
+    site_look_ahead(site);
     return true;
 }
 
-static void import_all(Cycle *cycle)
+static bool import_all(Cycle *cycle, GError **error)
 {
+    if (!cycle_commit(cycle, false, error) || !cycle_count_rejects(cycle, error))
+        return false;
     Site *source = feed_choose(cycle);
     for (size_t i = 0; i < cycle->mapping->n_systems; i++) {
         Site *site = &cycle->sites[i];
-        GError *error = NULL;
-        if (site != source && site_is_up(site) && !site_import(site, &error))
-            site_fail(site, error);
+        GError *fault = NULL;
+        if (site != source && site_is_up(site) && !site_import(site, &fault))
+            site_fail(site, fault);
     }
     if (source)
         feed_run(source);
+    return true;
 }
 
 static void export_all(Cycle *cycle)
@@ -117,14 +122,11 @@ static bool run_steps(Cycle *cycle, GError **error)
     cycle_each_site(cycle, site_connect);
     if (!cycle_is_sound(cycle, error) || !cycle_meet(cycle, error))
         return false;
-    if (!cycle_commit(cycle, false, error))
-        return false;
     cycle_each_site(cycle, recover);
-    if (!cycle_commit(cycle, false, error) || !cycle_count_rejects(cycle, error))
-        return false;
-    import_all(cycle);
+    bool is_imported = import_all(cycle, error);
+    looks_drop(cycle, true);
     bool is_in_doubt = false;
-    if (!cycle_is_sound(cycle, error) || !relink_weigh(cycle, &is_in_doubt, error) ||
+    if (!is_imported || !cycle_is_sound(cycle, error) || !relink_weigh(cycle, &is_in_doubt, error) ||
         (!cycle->stopped && !is_in_doubt && !derive_run(cycle->ledger, cycle->selected, cycle->started_us, error)))
         return false;
     export_all(cycle);

@@ -10,11 +10,11 @@
 #include "hub/store/sqlite_values.h"
 
 enum { MOST_CACHED_STATEMENTS = 256, RETRY_MS = 5, PRIVATE_FILE = 0600 };
-enum { MOST_UPSERTS = 256 }; /* SQLite keeps in memory a copy of each page that such a statement changes. */
+enum { MOST_UPSERTS = 1024 }; /* SQLite keeps in memory a copy of each page that such a statement changes. */
 
 /* A commit is not synced unless it is asked to be durable. The log is moved into the file once it passes 64 MB. */
-static const char SETTINGS[] = "PRAGMA page_size = 16384; PRAGMA cache_size = -16000; PRAGMA synchronous = NORMAL;"
-                               "PRAGMA secure_delete = ON; PRAGMA wal_autocheckpoint = 4000;"
+static const char SETTINGS[] = "PRAGMA cache_size = -16000; PRAGMA synchronous = NORMAL;"
+                               "PRAGMA secure_delete = ON; PRAGMA wal_autocheckpoint = 16000;"
                                "PRAGMA journal_size_limit = 134217728;";
 
 typedef struct {

@@ -8,6 +8,7 @@
 #include "hub/flows/feed.h"
 #include "hub/flows/import/gone.h"
 #include "hub/flows/import/intake.h"
+#include "hub/flows/import/look.h"
 #include "hub/flows/import/removal.h"
 #include "hub/flows/receipts.h"
 #include "hub/flows/references.h"
@@ -214,26 +215,32 @@ static void advance(Flow *flow)
     progress->reread = false;
 }
 
-static bool read_ahead(Site *site, GError **error)
+/* With `is_early`, only if there is something to ask. */
+static void start_look(Site *site, bool is_early)
 {
-    Connector *connector = site->connector;
-    if (!connector->type->read_ahead)
-        return true;
     g_autoptr(Arena) arena = arena_new();
     Intent *intents = arena_array(arena, Intent, site->flows->len);
     size_t count = 0;
-    for (guint i = 0; i < site->flows->len; i++) {
+    for (guint i = 0; i < site->flows->len && site->connector->type->read_ahead; i++) {
         Flow *flow = site_flow_at(site, i);
         if (flow_is_up(flow) && flow->progress->position_us && port_is_incremental(flow->port) && !is_whole_due(flow))
             intents[count++] =
                 port_intent(flow->port, position_of(flow), finds_deletes(flow) && flow->progress->links, arena);
     }
-    return !count || ASK(site, connector->type->read_ahead(connector, intents, count, error));
+    if (count || !is_early)
+        look_start(site, g_steal_pointer(&arena), intents, count);
+}
+
+void site_look_ahead(Site *site)
+{
+    start_look(site, true);
 }
 
 static bool read_site(Site *site, Flow **at_fault, GError **error)
 {
-    if (!site_begin(site, BEGIN_SNAPSHOT, error) || !read_ahead(site, error))
+    if (!site->look)
+        start_look(site, false);
+    if (!look_take(site, error))
         return false;
     for (guint i = 0; i < site->flows->len; i++) {
         Flow *flow = *at_fault = site_flow_at(site, i);

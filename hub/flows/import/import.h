@@ -2,6 +2,8 @@
 
 #include "hub/flows/cycle.h"
 
+/* Lets the system start on its import before its turn. looks_drop() must follow the imports. */
+void site_look_ahead(Site *site);
 /* Reads one system from one snapshot, parents first, and commits what changed in one transaction of the hub. A table
  * that fails stops only its own flow. */
 bool site_import(Site *site, GError **error);
