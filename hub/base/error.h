@@ -25,6 +25,9 @@ bool error_set(GError **error, ErrorCode code, const char *format, ...) G_GNUC_P
 /* Append a "  detail: " or a "  hint: " line to an error that is set. Both return false. */
 bool error_detail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 bool error_hint(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Adds `hint: Did you mean "…"?` if one of `names` (of const char *) is near `typed`, else lists them if they are
+ * few. Returns false. */
+bool error_suggest(GError **error, const char *typed, const GPtrArray *names);
 
 bool error_is(const GError *error, ErrorCode code);
 ExitStatus error_exit_status(const GError *error);

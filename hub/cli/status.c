@@ -6,6 +6,7 @@
 #include "hub/base/clock.h"
 #include "hub/cli/command.h"
 #include "hub/mapping/load.h"
+#include "hub/service/metrics.h"
 #include "hub/service/watch.h"
 
 enum { CYCLES_SHOWN = 5 };
@@ -93,7 +94,7 @@ static void render_overshared(json_object *values)
 static void render(json_object *status)
 {
     if (prometheus) {
-        g_autofree char *metrics = status_metrics(status);
+        g_autofree char *metrics = metrics_of(status);
         fputs(metrics, stdout);
     } else if (!quiet) {
         render_standing(status);

@@ -91,8 +91,9 @@ static bool lacks_row(const Comparison *comparison, const Record *record)
     return !value_is_null(link->key) || link->flags & LINK_EXPORT_REJECT || record_has_work(record, binding);
 }
 
-static bool tell_missing(const Comparison *comparison, const Records *records, GError **error)
+static bool tell_missing(Records *records, void *data, GError **error)
 {
+    const Comparison *comparison = data;
     const Flow *flow = comparison->flow;
     const Rule *rule = flow->binding->create_rule;
     g_autoptr(GArray) ids = ids_new();
@@ -113,23 +114,13 @@ static bool tell_missing(const Comparison *comparison, const Records *records, G
 }
 
 /* Where every link has its row, only the records that are owed an insert can lack one. */
-static bool find_missing(const Comparison *comparison, GError **error)
+static bool find_missing(Comparison *comparison, GError **error)
 {
     const Flow *flow = comparison->flow;
     Cycle *cycle = flow->cycle;
-    size_t most = flow_batch_size(flow);
-    for (int64_t after = 0;;) {
-        g_autoptr(Records) records = records_new(flow->entity);
-        if (!(comparison->n_seen < flow->progress->links
-                  ? store_load_after(cycle->store, records, after, most, error)
-                  : ledger_next_owed(cycle->ledger, flow->binding, after, most, records, error)))
-            return false;
-        if (!records->all->len)
-            return true;
-        after = records_at(records, records->all->len - 1)->id;
-        if (!tell_missing(comparison, records, error))
-            return false;
-    }
+    return comparison->n_seen < flow->progress->links
+               ? store_each_page(cycle->store, flow->entity, tell_missing, comparison, error)
+               : ledger_each_owed(cycle->ledger, flow->binding, tell_missing, comparison, error);
 }
 
 bool flow_compare(Flow *flow, DifferenceTaker take, void *data, GError **error)

@@ -88,12 +88,17 @@ bool reading_scan_keys(Flow *flow, RowsTaker take, void *data, GError **error)
     return site_return(flow->site, scan) && drain(flow, scan, take, data, error);
 }
 
+static bool names_no_row(Value key)
+{
+    return value_is_null(key) || key_is_void(key);
+}
+
 bool reading_fetch(Flow *flow, const Value *keys, size_t count, bool lock, Rows *out, GError **error)
 {
     g_autofree Value *real = g_new(Value, count);
     size_t n_real = 0;
     for (size_t i = 0; i < count; i++)
-        if (!key_is_void(keys[i]))
+        if (!names_no_row(keys[i]))
             real[n_real++] = keys[i];
     if (n_real && !ASK(flow->site, port_fetch(flow->port, real, n_real, lock, out, error)))
         return false;
@@ -101,7 +106,7 @@ bool reading_fetch(Flow *flow, const Value *keys, size_t count, bool lock, Rows 
         return true;
     Row *rows = arena_array(out->arena, Row, count);
     for (size_t i = 0, at = 0; i < count; i++)
-        rows[i] = key_is_void(keys[i]) ? (Row){.key = value_copy(out->arena, keys[i])} : out->rows[at++];
+        rows[i] = names_no_row(keys[i]) ? (Row){.key = value_copy(out->arena, keys[i])} : out->rows[at++];
     out->rows = rows;
     out->count = count;
     return true;

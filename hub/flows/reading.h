@@ -42,7 +42,7 @@ void reading_end(Flow *flow);
 typedef bool (*RowsTaker)(Flow *flow, Rows *rows, void *data, GError **error);
 bool reading_scan(Flow *flow, int64_t since_us, char **bookmark, RowsTaker take, void *data, GError **error);
 bool reading_scan_keys(Flow *flow, RowsTaker take, void *data, GError **error);
-/* port_fetch(), where a void key finds nothing. */
+/* port_fetch(), where a null or void key finds nothing. */
 bool reading_fetch(Flow *flow, const Value *keys, size_t count, bool lock, Rows *out, GError **error);
 /* Each row's key, on loan from it. The array is freed with g_free. */
 Value *reading_keys(const Rows *rows);

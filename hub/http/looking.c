@@ -11,8 +11,6 @@
 #include "hub/service/status.h"
 #include "hub/service/verify.h"
 
-enum { EXAMPLES_PER_CAUSE = 3 };
-
 json_object *get_openapi(Request *request G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
 {
     return json_tokener_parse(embedded_text("schema/openapi.json"));
@@ -111,7 +109,7 @@ json_object *get_causes(Request *request, GError **error)
     RejectFilter filter = {0};
     if (!request_reject_filter(request, &filter, error) || !loan_store(&request->loan, error))
         return NULL;
-    return rejects_causes(request->loan.store, &filter, EXAMPLES_PER_CAUSE, error);
+    return rejects_causes(request->loan.store, &filter, REJECTS_USUAL_EXAMPLES, error);
 }
 
 static json_object *read_conflicts(Store *store, const void *filter, Page page, GError **error)

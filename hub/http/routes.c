@@ -2,14 +2,14 @@
 
 #include "hub/base/error.h"
 #include "hub/http/handlers.h"
+#include "hub/service/metrics.h"
 #include "hub/service/names.h"
-#include "hub/service/status.h"
 
 #define ENTITY "{entity}"
 #define OF_ENTITY(action) "/api/entities/" ENTITY "/" action
 
 const Route routes[] = {
-    {"GET", "/metrics", get_status, "", 0, status_metrics},
+    {"GET", "/metrics", get_status, "", 0, metrics_of},
     {"GET", "/api/openapi.json", get_openapi, "", 0, NULL},
     {"GET", "/api/outline", get_outline, "", 0, NULL},
     {"GET", "/api/status", get_status, "", 0, NULL},

@@ -299,18 +299,37 @@ void ledger_pass(Ledger *ledger, const Binding *binding, int64_t last_id)
     progress->swept_id = MAX(progress->swept_id, last_id);
 }
 
+typedef struct {
+    Ledger *ledger;
+    const Binding *binding;
+} Debts;
+
+static bool load_owed(Records *records, int64_t after, void *source, GError **error)
+{
+    const Debts *debts = source;
+    return ledger_next_owed(debts->ledger, debts->binding, after, records_batch_size(records->entity), records, error);
+}
+
+bool ledger_each_owed(Ledger *ledger, const Binding *binding, RecordsEdit visit, void *data, GError **error)
+{
+    return records_page_through(binding->entity, load_owed, &(Debts){ledger, binding}, visit, data, error);
+}
+
+typedef struct {
+    Ledger *ledger;
+    RecordsEdit edit;
+    void *data;
+} Editing;
+
+static bool edit_and_save(Records *records, void *data, GError **error)
+{
+    const Editing *editing = data;
+    return editing->edit(records, editing->data, error) && ledger_save(editing->ledger, records, error);
+}
+
 bool ledger_edit_all(Ledger *ledger, const Entity *entity, RecordsEdit edit, void *data, GError **error)
 {
-    for (int64_t after = 0;;) {
-        g_autoptr(Records) records = records_new(entity);
-        if (!store_load_after(ledger->store, records, after, records_batch_size(entity), error))
-            return false;
-        if (!records->all->len)
-            return true;
-        after = records_at(records, records->all->len - 1)->id;
-        if (!edit(records, data, error) || !ledger_save(ledger, records, error))
-            return false;
-    }
+    return store_each_page(ledger->store, entity, edit_and_save, &(Editing){ledger, edit, data}, error);
 }
 
 bool ledger_edit_ids(Ledger *ledger, const Entity *entity, const GArray *ids, RecordsEdit edit, void *data,

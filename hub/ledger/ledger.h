@@ -28,7 +28,6 @@ Record *ledger_create(Ledger *ledger, Records *records, GError **error);
 bool ledger_save(Ledger *ledger, Records *records, GError **error);
 
 /* Load records in batches, all of them or by id (int64_t), pass each batch to `edit`, and save it. */
-typedef bool (*RecordsEdit)(Records *records, void *data, GError **error);
 bool ledger_edit_all(Ledger *ledger, const Entity *entity, RecordsEdit edit, void *data, GError **error);
 bool ledger_edit_ids(Ledger *ledger, const Entity *entity, const GArray *ids, RecordsEdit edit, void *data,
                      GError **error);
@@ -55,6 +54,8 @@ bool ledger_fit_matcher(Ledger *ledger, const Entity *entity, const FieldList *n
 bool ledger_next_owed(Ledger *ledger, const Binding *binding, int64_t after, size_t most, Records *records,
                       GError **error);
 void ledger_pass(Ledger *ledger, const Binding *binding, int64_t last_id);
+/* Passes each such batch to `visit`, and saves none. */
+bool ledger_each_owed(Ledger *ledger, const Binding *binding, RecordsEdit visit, void *data, GError **error);
 
 /* Followers. Loads into an empty `records` the next batch of records that were created, changed, deleted or brought
  * back since the follower `name` last took them, and marks them as taken in the open transaction. None means done.

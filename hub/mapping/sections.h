@@ -4,7 +4,7 @@
 #include "hub/mapping/reader.h"
 #include "hub/model/derived.h"
 
-/* document.c: one file's tree, with aliases, << and ${NAME} resolved. NULL after a mistake. */
+/* yaml.c: one file's tree, with aliases, << and ${NAME} resolved. NULL after a mistake. */
 const Node *read_document(Reader *reader, const char *file, const char *bytes, size_t size);
 
 /* files.c */

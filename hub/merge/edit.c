@@ -203,7 +203,7 @@ void record_clear_reject(Records *records, Record *record, const Binding *bindin
     set_flags(record, link, mask, 0);
 }
 
-bool link_is_owed(const Link *link, const Entity *entity)
+static bool link_is_owed(const Link *link, const Entity *entity)
 {
     for (size_t i = 0; i < entity->n_fields; i++)
         if (link->slots[i].flags & SLOT_OWED)

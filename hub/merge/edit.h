@@ -42,7 +42,6 @@ void record_clear_reject(Records *records, Record *record, const Binding *bindin
 
 /* Whether an export has anything to do for the record in that system. */
 bool record_has_work(const Record *record, const Binding *binding);
-bool link_is_owed(const Link *link, const Entity *entity);
 /* A hash of the record's values. */
 uint64_t record_hash(const Record *record, const Entity *entity);
 /* Whether it is new, or its values or its being deleted differ from what is stored. */

@@ -23,7 +23,8 @@ static size_t rank(const Policy *policy, const System *system)
     return i;
 }
 
-bool policy_prefers(const Policy *policy, Origin challenger, Origin holder)
+/* Whether a change from `challenger` beats the value from `holder`. */
+static bool policy_prefers(const Policy *policy, Origin challenger, Origin holder)
 {
     if (challenger.system == holder.system)
         return true; /* Its own later word. */

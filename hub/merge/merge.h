@@ -50,6 +50,3 @@ void merge_answer(const Merge *merge, Records *records, Record *record, const Ro
 
 /* Brings a deleted record back against the will of the system that deleted it, and records that. */
 void merge_overrule_delete(Records *records, Record *record, const System *winner, const char *why, int64_t now_us);
-
-/* Whether a change from `challenger` beats the value from `holder`. */
-bool policy_prefers(const Policy *policy, Origin challenger, Origin holder);

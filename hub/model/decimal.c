@@ -7,8 +7,7 @@
 enum {
     MAX_EXPONENT = 131072, /* The digits in PostgreSQL's widest numeric. */
     QUOTIENT_DIGITS = 20,  /* How far a division goes on after the dividend's last digit. */
-    FLOAT_TEXT = 32,
-    PLAIN_FROM = -4, /* A float is written without an exponent from 1e-4 to below 1e15, as PostgreSQL does. */
+    PLAIN_FROM = -4,       /* A float is written without an exponent from 1e-4 to below 1e15, as PostgreSQL does. */
     PLAIN_BELOW = 15,
 };
 
@@ -169,80 +168,6 @@ const char *float_parse(Value text, Arena *arena, Value *out)
         return "is out of range for a float";
     *out = value_of_double(arena, number);
     return NULL;
-}
-
-/* The fewest digits that read back, with an exponent. Zeros may follow them. */
-static void print_shortest(char *text, double number)
-{
-    for (int digits = fabs(number) < DBL_MIN ? 1 : DBL_DIG;; digits++) {
-        char format[] = {'%', '.', (char)('0' + (digits - 1) / 10), (char)('0' + (digits - 1) % 10), 'e', '\0'};
-        g_ascii_formatd(text, FLOAT_TEXT, format, number);
-        if (digits == DBL_DECIMAL_DIG || g_ascii_strtod(text, NULL) == number)
-            return;
-    }
-}
-
-/* The digits of a fraction, `rest` over two to the `bits`, until they are nearer than 1 over the same. */
-static char *put_fraction(char *next, unsigned __int128 rest, int bits)
-{
-    const unsigned __int128 one = (unsigned __int128)1 << bits;
-    unsigned __int128 margin = 1;
-    int digit = 0;
-    for (;; *next++ = (char)('0' + digit)) {
-        margin *= 10;
-        rest *= 10;
-        digit = (int)(rest >> bits);
-        rest &= one - 1;
-        if (rest < margin || one - rest < margin)
-            break;
-    }
-    *next++ = (char)('0' + digit + (2 * rest > one || (2 * rest == one && digit % 2)));
-    return next;
-}
-
-/* Where a float has no exponent, its fraction fits in 128 bits, which spares us printf. A text reads back if it is
- * nearer than half of the last bit. */
-static Value spell_plain_double(Arena *arena, double number)
-{
-    char text[2 * FLOAT_TEXT];
-    char *first = text + FLOAT_TEXT;
-    char *end = first;
-    uint64_t whole = (uint64_t)fabs(number);
-    double fraction = fabs(number) - (double)whole;
-    if (fraction > 0) {
-        int bits = DBL_MANT_DIG - ilogb(number);
-        *end = '.';
-        end = put_fraction(end + 1, (uint64_t)ldexp(fraction, bits), bits);
-    }
-    do {
-        *--first = (char)('0' + whole % 10);
-        whole /= 10;
-    } while (whole);
-    if (number < 0)
-        *--first = '-';
-    return value_copy(arena, (Value){first, (size_t)(end - first)});
-}
-
-Value value_of_double(Arena *arena, double number)
-{
-    if (fabs(number) >= 1e-4 && fabs(number) < 1e15)
-        return spell_plain_double(arena, number);
-    if (isnan(number))
-        return value_of("NaN");
-    if (isinf(number))
-        return value_of(number > 0 ? "Infinity" : "-Infinity");
-    if (number == 0)
-        return value_of(signbit(number) ? "-0" : "0");
-    char text[FLOAT_TEXT];
-    print_shortest(text, number);
-    Numeral numeral;
-    read_numeral(value_of(text), &numeral);
-    while (numeral.fraction.size && numeral.fraction.data[numeral.fraction.size - 1] == '0')
-        numeral.fraction.size--;
-    const char *exponent = strchr(text, 'e');
-    size_t kept = numeral.negative + 1 + (numeral.fraction.size ? 1 + numeral.fraction.size : 0);
-    memmove(text + kept, exponent, strlen(exponent) + 1);
-    return value_copy(arena, value_of(text));
 }
 
 bool decimal_is_finite(Value number)

@@ -84,6 +84,11 @@ typedef struct {
 
 typedef enum { DIRECTION_IMPORT = 1, DIRECTION_EXPORT = 2, DIRECTION_BOTH = 3 } Direction;
 
+static inline const char *direction_name(Direction direction) /* Of one way. */
+{
+    return direction == DIRECTION_IMPORT ? "import" : "export";
+}
+
 typedef struct {
     const char *column;
     Place place;
@@ -257,6 +262,3 @@ bool system_password(const System *system, char **password, GError **error);
 
 /* Sets an ERROR_USAGE whose message starts "FILE:LINE:COLUMN: error: ". Returns false. */
 bool place_error(GError **error, Place place, const char *format, ...) G_GNUC_PRINTF(3, 4);
-/* Adds `hint: Did you mean "…"?` if one of `names` (of const char *) is near `typed`, else lists them if they are
- * few. Returns false. */
-bool error_suggest(GError **error, const char *typed, const GPtrArray *names);

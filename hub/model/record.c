@@ -35,6 +35,21 @@ size_t records_batch_size(const Entity *entity)
     return CLAMP(BATCH_MAX_CELLS / cells, 64, BATCH_MAX_ROWS);
 }
 
+bool records_page_through(const Entity *entity, RecordsLoad load, void *source, RecordsEdit visit, void *data,
+                          GError **error)
+{
+    for (int64_t after = 0;;) {
+        g_autoptr(Records) records = records_new(entity);
+        if (!load(records, after, source, error))
+            return false;
+        if (!records->all->len)
+            return true;
+        after = records_at(records, records->all->len - 1)->id;
+        if (!visit(records, data, error))
+            return false;
+    }
+}
+
 Record *records_add(Records *records, int64_t id)
 {
     const Entity *entity = records->entity;

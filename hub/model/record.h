@@ -133,6 +133,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Records, records_free)
 
 size_t records_batch_size(const Entity *entity); /* How many to hold at a time. */
 
+typedef bool (*RecordsEdit)(Records *records, void *data, GError **error);
+/* Fills an empty `records` with those after id `after`, in order. None means done. */
+typedef bool (*RecordsLoad)(Records *records, int64_t after, void *source, GError **error);
+/* Passes each batch that `load` gives to `visit`. */
+bool records_page_through(const Entity *entity, RecordsLoad load, void *source, RecordsEdit visit, void *data,
+                          GError **error);
+
 Record *records_add(Records *records, int64_t id); /* Blank; neither new nor dirty. */
 Record *records_find(const Records *records, int64_t id);
 

@@ -2,10 +2,9 @@
 
 #include "hub/base/error.h"
 #include "hub/search/table.h"
+#include "hub/service/desk.h"
 #include "hub/service/names.h"
 #include "hub/store/sql.h"
-
-enum { LOCK_WAIT_MS = 30000 };
 
 typedef struct {
     int64_t a, b; /* a < b */
@@ -70,16 +69,16 @@ static bool put_dismissed(Store *store, const Entity *entity, Dismissed pair, GE
                         "b bigint NOT NULL, PRIMARY KEY (entity, a, b)) {compact}",
                         error) &&
            store_query(store, "INSERT INTO navette_distinct VALUES (?, ?, ?) ON CONFLICT DO NOTHING", row,
-                       (Type[]){TYPE_INTEGER, TYPE_INTEGER, TYPE_INTEGER}, 3, NULL, error) &&
-           store_commit(store, true, error);
+                       (Type[]){TYPE_INTEGER, TYPE_INTEGER, TYPE_INTEGER}, 3, NULL, error);
 }
 
 json_object *dismissals_add(const Mapping *mapping, const Entity *entity, const char *first, const char *second,
                             GError **error)
 {
-    g_autoptr(Store) store = store_open(mapping, STORE_WRITE, error);
-    if (!store || !store_lock(store, NULL, LOCK_WAIT_MS, error) || !store_adapt(store, error))
+    g_auto(Desk) desk = {0};
+    if (!desk_open(&desk, mapping, error))
         return NULL;
+    Store *store = desk.store;
     g_autoptr(Records) records = records_new(entity);
     const Record *a = names_record(store, records, first, error);
     const Record *b = a ? names_record(store, records, second, error) : NULL;
@@ -92,8 +91,8 @@ json_object *dismissals_add(const Mapping *mapping, const Entity *entity, const 
     }
     if (!put_dismissed(store, entity, (Dismissed){MIN(a->id, b->id), MAX(a->id, b->id)}, error))
         return NULL;
-    json_object *done = json_object_new_object();
+    g_autoptr(json_object) done = json_object_new_object();
     json_put_hub_id(done, "a", a->id);
     json_put_hub_id(done, "b", b->id);
-    return done;
+    return desk_commit(&desk, done, error);
 }

@@ -40,8 +40,7 @@ static char *condition_of(Store *store, const RejectFilter *filter, GError **err
     if (filter->reason)
         g_string_append_printf(sql, " AND reason = '%s'", reason_name(reason_named(filter->reason)));
     if (filter->direction)
-        g_string_append_printf(sql, " AND direction || '' = '%s'",
-                               filter->direction == DIRECTION_IMPORT ? "import" : "export");
+        g_string_append_printf(sql, " AND direction || '' = '%s'", direction_name(filter->direction));
     g_string_append(sql, " AND binding IN (0");
     for (size_t i = 0; i < mapping->n_entities; i++)
         for (size_t j = 0; j < mapping->entities[i]->n_bindings; j++) {

@@ -5,6 +5,8 @@
 #include "hub/service/page.h"
 #include "hub/store/store.h"
 
+enum { REJECTS_USUAL_EXAMPLES = 3 }; /* For each cause. */
+
 /* Names as the user typed them; NULL for any. */
 typedef struct {
     const char *entity, *system, *reason;

@@ -6,7 +6,7 @@ static void put_flow(json_object *object, const Binding *binding, Direction dire
 {
     json_put_text(object, "entity", binding->entity->name);
     json_put_text(object, "system", binding->system->name);
-    json_put_text(object, "direction", direction == DIRECTION_IMPORT ? "import" : "export");
+    json_put_text(object, "direction", direction_name(direction));
 }
 
 static void put_flows(json_object *list, const GArray *flows)
@@ -23,14 +23,19 @@ static void put_flows(json_object *list, const GArray *flows)
     }
 }
 
+void report_put_failure(json_object *list, const System *system, const Entity *entity, const char *message)
+{
+    json_object *failure = json_put_object(list, NULL);
+    json_put_text(failure, "system", system->name);
+    json_put_text(failure, "entity", entity ? entity->name : NULL);
+    json_put_text(failure, "message", message);
+}
+
 static void put_failures(json_object *list, const GArray *failures)
 {
     for (guint i = 0; failures && i < failures->len; i++) {
         const Failure *failure = &g_array_index(failures, Failure, i);
-        json_object *object = json_put_object(list, NULL);
-        json_put_text(object, "system", failure->system->name);
-        json_put_text(object, "entity", failure->entity ? failure->entity->name : NULL);
-        json_put_text(object, "message", failure->message);
+        report_put_failure(list, failure->system, failure->entity, failure->message);
     }
 }
 

@@ -6,6 +6,8 @@
 
 json_object *report_json(const Report *report);
 json_object *report_json_of_error(const GError *error); /* Of a cycle that could not start. */
+/* Appends {system, entity, message}. `entity` is NULL if the whole system failed. */
+void report_put_failure(json_object *list, const System *system, const Entity *entity, const char *message);
 
 /* {action, entity, system, direction, key, hub_id, fields: {NAME: {old, new}}, reason, field, message}; `old` or `new`
  * is left out where there is none, and the last three are a reject's. */

@@ -7,6 +7,3 @@
 /* {ok, last_ok, last_cycle, drift_seconds, drifting, rejects, systems: {NAME: {ok, error, since, paused}},
  *  entities: {NAME: {last_ok, rejects}}, cycles: […]}. `drifting`: drift is past `alerts.drift`. */
 json_object *status_read(Store *store, GError **error);
-
-/* That document in Prometheus's text format. Freed with g_free. */
-char *status_metrics(json_object *status);

@@ -9,7 +9,7 @@
 #include "hub/service/stop.h"
 #include "hub/service/watch.h"
 
-enum { EXAMPLES_PER_CAUSE = 3, BACK_OFF_MOST_MS = 10000 };
+enum { BACK_OFF_MOST_MS = 10000 };
 
 struct Sync {
     SyncRequest request;
@@ -89,7 +89,7 @@ static void follow_up(Sync *sync, const Report *report, json_object *document, G
     if (!sync->reader && !error_is(report->error, ERROR_HUB) && (report->rejects || alert_has_channel(alerts)))
         sync->reader = store_open(sync->mapping, STORE_READ, &hub_error);
     if (sync->reader && report->rejects) {
-        json_object *causes = rejects_causes(sync->reader, &(RejectFilter){0}, EXAMPLES_PER_CAUSE, &hub_error);
+        json_object *causes = rejects_causes(sync->reader, &(RejectFilter){0}, REJECTS_USUAL_EXAMPLES, &hub_error);
         store_rollback(sync->reader);
         if (causes)
             json_put(document, "causes", causes);

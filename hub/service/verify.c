@@ -4,6 +4,7 @@
 #include "hub/flows/compare.h"
 #include "hub/flows/dock.h"
 #include "hub/service/names.h"
+#include "hub/service/report.h"
 
 typedef struct {
     json_object *differences;
@@ -48,14 +49,6 @@ static bool compare_site(Site *site, GError **error)
     return true;
 }
 
-static void add_failure(json_object *failures, const System *system, const Entity *entity, const char *message)
-{
-    json_object *failure = json_put_object(failures, NULL);
-    json_put_text(failure, "system", system->name);
-    json_put_text(failure, "entity", entity ? entity->name : NULL);
-    json_put_text(failure, "message", message);
-}
-
 static void sum_up(const Cycle *cycle, const Findings *findings, json_object *result)
 {
     json_object *failures = json_put_list(result, "failures");
@@ -64,14 +57,14 @@ static void sum_up(const Cycle *cycle, const Findings *findings, json_object *re
     for (size_t s = 0; s < cycle->mapping->n_systems; s++) {
         const Site *site = &cycle->sites[s];
         if (site->error)
-            add_failure(failures, site->system, NULL, site->error->message);
+            report_put_failure(failures, site->system, NULL, site->error->message);
         if (site->system->paused)
             json_put_text(skipped, NULL, site->system->name);
         for (guint i = 0; i < site->flows->len; i++) {
             const Flow *flow = site_flow_at(site, i);
             rows += flow->in.read;
             if (flow->error)
-                add_failure(failures, site->system, flow->entity, flow->error->message);
+                report_put_failure(failures, site->system, flow->entity, flow->error->message);
         }
     }
     json_put_bool(result, "ok", !findings->count && !json_count(failures));

@@ -10,8 +10,6 @@
 #include "hub/service/rejects.h"
 #include "hub/service/status.h"
 
-enum { EXAMPLES_PER_CAUSE = 3 };
-
 /* Locked, so that a cycle and a watchdog never send the same message. -1 if there is none. */
 static int open_memory_file(const char *mapping_path, bool create)
 {
@@ -71,7 +69,7 @@ void watch_alert(const Mapping *mapping, Store *reader, const char *stop, GPtrAr
     Situation situation = {clock_now_us(), mapping->path, !stop && error ? error->message : stop, status, NULL};
     bool is_trouble = alert_is_trouble(&situation);
     g_autoptr(json_object) causes =
-        is_trouble && status ? rejects_causes(reader, &(RejectFilter){0}, EXAMPLES_PER_CAUSE, NULL) : NULL;
+        is_trouble && status ? rejects_causes(reader, &(RejectFilter){0}, REJECTS_USUAL_EXAMPLES, NULL) : NULL;
     situation.causes = causes;
 
     int file = open_memory_file(mapping->path, is_trouble);

@@ -2,28 +2,9 @@
 
 #include "hub/base/clock.h"
 #include "hub/base/duration.h"
+#include "hub/model/calendar.h"
 
 #define FORMS "Write 2027-01-31, \"2027-01-31 14:00\", 2027-01-31T14:00:00+01:00, or a time back from now such as 2h."
-
-/* The instants at which the zone's clocks showed `wall_s`: none in the hour that they skip, two in the one that they
- * repeat. `*instant_s` is the earliest; for a skipped time, where it would have been. */
-static int count_readings(GTimeZone *zone, int64_t wall_s, int64_t *instant_s)
-{
-    const int64_t day_s = US_PER_DAY / US_PER_SECOND;
-    int before = g_time_zone_get_offset(zone, g_time_zone_find_interval(zone, G_TIME_TYPE_UNIVERSAL, wall_s - day_s));
-    int after = g_time_zone_get_offset(zone, g_time_zone_find_interval(zone, G_TIME_TYPE_UNIVERSAL, wall_s + day_s));
-    const int offsets[] = {after, before};
-    int readings = 0;
-    *instant_s = wall_s - before;
-    for (size_t i = before == after; i < G_N_ELEMENTS(offsets); i++) {
-        int interval = g_time_zone_find_interval(zone, G_TIME_TYPE_UNIVERSAL, wall_s - offsets[i]);
-        if (g_time_zone_get_offset(zone, interval) == offsets[i]) {
-            *instant_s = wall_s - offsets[i];
-            readings++;
-        }
-    }
-    return readings;
-}
 
 static char *group_or(const GMatchInfo *match, int number, const char *otherwise)
 {
@@ -50,15 +31,15 @@ static bool parse_date(const char *text, GTimeZone *zone, int64_t *instant_us, G
     if (!time)
         return error_set(error, ERROR_USAGE, "there is no such date or time as \"%s\"", text);
 
-    int64_t instant_s = g_date_time_to_unix(time);
-    int readings = *offset ? 1 : count_readings(zone, instant_s, &instant_s);
-    if (readings != 1 && !g_str_equal(text, day)) {
-        error_set(error, ERROR_USAGE, "\"%s\" %s here, as the clocks changed", text,
-                  readings ? "came twice" : "never came");
-        return error_hint(error, "Add the offset from UTC, as in 2027-01-31T14:00:00+01:00.");
-    }
-    *instant_us = instant_s * US_PER_SECOND + g_date_time_get_microsecond(time);
-    return true;
+    *instant_us = g_date_time_to_unix(time) * US_PER_SECOND + g_date_time_get_microsecond(time);
+    if (*offset)
+        return true;
+    int64_t wall_us = *instant_us;
+    bool came = zone_instant(zone, wall_us, instant_us);
+    if (g_str_equal(text, day) || (came && zone_instant_before(zone, wall_us, INT64_MAX) == *instant_us))
+        return true;
+    error_set(error, ERROR_USAGE, "\"%s\" %s here, as the clocks changed", text, came ? "came twice" : "never came");
+    return error_hint(error, "Add the offset from UTC, as in 2027-01-31T14:00:00+01:00.");
 }
 
 bool when_parse(const char *text, GTimeZone *zone, int64_t now_us, int64_t *instant_us, GError **error)

@@ -254,26 +254,17 @@ static bool carry_out(Plan *plan, GError **error)
 }
 
 /* Loading converts what is of another type; saving puts it in the new columns. */
-static bool convert_entity(Store *store, const Entity *entity, GError **error)
+static bool convert_page(Records *records, void *store, GError **error)
 {
-    const Layout *layout = layout_of(store, entity);
-    for (int64_t after = 0;;) {
-        g_autoptr(Records) records = records_new(entity);
-        if (!store_load_after(store, records, after, records_batch_size(entity), error))
-            return false;
-        if (!records->all->len)
-            return true;
-        for (size_t i = 0; i < records->all->len; i++) {
-            Record *record = records_at(records, i);
-            for (size_t f = 0; f < entity->n_fields; f++)
-                if (layout->fields[f].stored_column != layout->fields[f].column)
-                    record->cells[f].stored = VALUE_NULL;
-            record->dirty = true;
-            after = record->id;
-        }
-        if (!store_save(store, records, error))
-            return false;
+    const Layout *layout = layout_of(store, records->entity);
+    for (size_t i = 0; i < records->all->len; i++) {
+        Record *record = records_at(records, i);
+        for (size_t f = 0; f < records->entity->n_fields; f++)
+            if (layout->fields[f].stored_column != layout->fields[f].column)
+                record->cells[f].stored = VALUE_NULL;
+        record->dirty = true;
     }
+    return store_save(store, records, error);
 }
 
 static bool convert(Store *store, const GArray *retyped, GError **error)
@@ -288,7 +279,7 @@ static bool convert(Store *store, const GArray *retyped, GError **error)
         touched[entity->index] = true;
     }
     for (size_t i = 0; i < store->mapping->n_entities; i++)
-        if (touched[i] && !convert_entity(store, store->mapping->entities[i], error))
+        if (touched[i] && !store_each_page(store, store->mapping->entities[i], convert_page, store, error))
             return false;
     return !retyped->len || catalog_load(store, error);
 }

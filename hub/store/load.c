@@ -275,6 +275,16 @@ static bool load_listed(Store *store, Records *records, const GArray *ids, GErro
     return load_in_order(store, records, list, &probe, error);
 }
 
+static bool load_page(Records *records, int64_t after, void *store, GError **error)
+{
+    return store_load_after(store, records, after, records_batch_size(records->entity), error);
+}
+
+bool store_each_page(Store *store, const Entity *entity, RecordsEdit visit, void *data, GError **error)
+{
+    return records_page_through(entity, load_page, store, visit, data, error);
+}
+
 bool store_load_queued(Store *store, Records *records, int64_t queue, int64_t after, size_t most, GError **error)
 {
     for (guint before = records->all->len; records->all->len == before;) { /* Some may have been purged. */

@@ -192,7 +192,7 @@ static void play(const Store *store, Subject *subject, const Reject *reject, Are
     bool dismissed = before && is_state(before, "dismissed") && value_same_bytes(before[ROW_HASH], row_hash);
     g_autofree char *message = g_utf8_make_valid(reject->fault.message ? reject->fault.message : "", -1);
     row[BINDING] = value_of_int(arena, store_binding_id(store, reject->binding));
-    row[DIRECTION] = value_of(reject->direction == DIRECTION_IMPORT ? "import" : "export");
+    row[DIRECTION] = value_of(direction_name(reject->direction));
     row[KEY] = store_key_encode(arena, reject->key);
     row[HUB_ID] = value_of_id(arena, reject->hub_id);
     row[STATE] = value_of(reject->provisional ? "provisional" : dismissed ? "dismissed" : "open");

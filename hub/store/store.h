@@ -75,6 +75,8 @@ bool store_load_keys(Store *store, Records *records, const Binding *binding, con
                      Record **found, GError **error);
 /* The records after id `after`, in order: at most `most`, and fewer once they pass BATCH_MAX_BYTES of values. */
 bool store_load_after(Store *store, Records *records, int64_t after, size_t most, GError **error);
+/* Passes all of an entity's records to `visit`, a batch at a time. */
+bool store_each_page(Store *store, const Entity *entity, RecordsEdit visit, void *data, GError **error);
 /* As store_load_after(), of those in a queue. */
 bool store_load_queued(Store *store, Records *records, int64_t queue, int64_t after, size_t most, GError **error);
 

@@ -34,20 +34,23 @@ void doubts_lift(const Flow *flow, Record *record)
     record->dirty = true;
 }
 
+typedef struct {
+    const Binding *binding;
+    GArray *ids;
+} Doubts;
+
+static bool note_doubts(Records *records, void *data, GError **error G_GNUC_UNUSED)
+{
+    const Doubts *doubts = data;
+    for (guint i = 0; i < records->all->len; i++)
+        if (records_at(records, i)->links[doubts->binding->index].flags & LINK_IN_DOUBT)
+            ids_add(doubts->ids, records_at(records, i)->id);
+    return true;
+}
+
 static bool list_doubts(Flow *flow, GArray *ids, GError **error)
 {
-    for (int64_t after = 0;;) {
-        g_autoptr(Records) records = records_new(flow->entity);
-        if (!ledger_next_owed(flow->cycle->ledger, flow->binding, after, flow_batch_size(flow), records, error))
-            return false;
-        if (!records->all->len)
-            return true;
-        for (guint i = 0; i < records->all->len; i++) {
-            after = records_at(records, i)->id;
-            if (records_at(records, i)->links[flow->binding->index].flags & LINK_IN_DOUBT)
-                ids_add(ids, after);
-        }
-    }
+    return ledger_each_owed(flow->cycle->ledger, flow->binding, note_doubts, &(Doubts){flow->binding, ids}, error);
 }
 
 static bool carries(const Flow *flow, const Row *row, const Record *record)

@@ -48,24 +48,25 @@ static bool move_batch(Records *records, void *data, GError **error G_GNUC_UNUSE
     return true;
 }
 
+typedef struct {
+    const Moving *moving;
+    const Binding *binding;
+    GArray *ids;
+} Lagging;
+
 /* Records that refer to something else by now, while a system has yet to hear of that. */
-static bool list_lagging(Ledger *ledger, const Binding *binding, const Moving *moving, GArray *ids, GError **error)
+static bool list_lagging(Records *records, void *data, GError **error G_GNUC_UNUSED)
 {
-    size_t field = moving->field->index;
-    for (int64_t after = 0;;) {
-        g_autoptr(Records) records = records_new(binding->entity);
-        if (!ledger_next_owed(ledger, binding, after, records_batch_size(binding->entity), records, error))
-            return false;
-        if (!records->all->len)
-            return true;
-        for (guint i = 0; i < records->all->len; i++) {
-            const Record *record = records_at(records, i);
-            after = record->id;
-            if (value_to_int(record->cells[field].value) != moving->move->from &&
-                value_to_int(record_shadow(record, &record->links[binding->index], field)) == moving->move->from)
-                ids_add(ids, record->id);
-        }
+    const Lagging *lagging = data;
+    size_t field = lagging->moving->field->index;
+    int64_t from = lagging->moving->move->from;
+    for (guint i = 0; i < records->all->len; i++) {
+        const Record *record = records_at(records, i);
+        if (value_to_int(record->cells[field].value) != from &&
+            value_to_int(record_shadow(record, &record->links[lagging->binding->index], field)) == from)
+            ids_add(lagging->ids, record->id);
     }
+    return true;
 }
 
 static bool move_referrer(Desk *desk, const Entity *entity, Moving *moving, GError **error)
@@ -75,9 +76,10 @@ static bool move_referrer(Desk *desk, const Entity *entity, Moving *moving, GErr
     if (!store_children(desk->store, entity, moving->field, &move->from, 1, false, ids, error) ||
         !store_children(desk->store, entity, moving->field, &move->from, 1, true, ids, error))
         return false;
-    for (size_t i = 0; move->moved && i < entity->n_bindings; i++)
-        if (move->moved[entity->bindings[i].system->index] &&
-            !list_lagging(desk->ledger, &entity->bindings[i], moving, ids, error))
+    for (const Binding *binding = entity->bindings; move->moved && binding < entity->bindings + entity->n_bindings;
+         binding++)
+        if (move->moved[binding->system->index] &&
+            !ledger_each_owed(desk->ledger, binding, list_lagging, &(Lagging){moving, binding, ids}, error))
             return false;
     return ledger_edit_ids(desk->ledger, entity, ids, move_batch, moving, error);
 }
