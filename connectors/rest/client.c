@@ -5,7 +5,6 @@
 #include "hub/base/clock.h"
 #include "hub/base/error.h"
 
-#define DEFAULT_CONCURRENCY 8
 #define MAX_REDIRECTS 5
 #define MAX_TRIES 5 /* Unless the server asks us to wait; then the timeout is the limit. */
 #define FIRST_WAIT_US (100 * US_PER_MS)
@@ -53,7 +52,7 @@ Client *client_new(const System *system, GError **error)
     }
     curl_global_init(CURL_GLOBAL_DEFAULT);
     client->multi = curl_multi_init();
-    client->n_slots = system->rest.concurrency > 0 ? (size_t)system->rest.concurrency : DEFAULT_CONCURRENCY;
+    client->n_slots = (size_t)system->rest.concurrency;
     client->slots = g_new0(Slot, client->n_slots);
     curl_multi_setopt(client->multi, CURLMOPT_MAXCONNECTS, (long)client->n_slots);
     for (size_t i = 0; i < client->n_slots; i++) {

@@ -25,27 +25,10 @@ static char *basic_authorization(const char *user, const char *password)
     return g_strconcat("Basic ", encoded, NULL);
 }
 
-static bool accept_header(const System *system, const Setting *header, GError **error)
-{
-    if (g_regex_match_simple("auth|token|key|secret|cookie|pass", header->name, G_REGEX_CASELESS, 0)) {
-        const char *last_word = strrchr(header->value, ' ');
-        secret_register(last_word ? last_word + 1 : header->value);
-    }
-    if (g_regex_match_simple("^[!#-'*+.0-9A-Z^-z|~-]+\\z", header->name, 0, 0) && fits_a_header(header->value))
-        return true;
-    g_autofree char *name = g_strescape(header->name, NULL);
-    place_error(error, system->place, "the header \"%s\" of \"%s\" holds a character that HTTP forbids there", name,
-                system->name);
-    return error_hint(error, "Look for a line break at the end of its value.");
-}
-
 bool credentials_init(Credentials *credentials, const System *system, char **base, GError **error)
 {
     const RestSettings *rest = &system->rest;
     *credentials = (Credentials){rest->headers, rest->n_headers, NULL, rest->token_url ? 0 : INT64_MAX, 0};
-    for (size_t i = 0; i < rest->n_headers; i++)
-        if (!accept_header(system, &rest->headers[i], error))
-            return false;
     g_autofree char *url_user = NULL, *url_password = NULL, *password = NULL;
     if (!(*base = url_clean(system->url, &url_user, &url_password)))
         return place_error(error, system->place, "the url of \"%s\" is not a valid HTTP URL", system->name);

@@ -4,7 +4,6 @@
 #include "connectors/rest/url.h"
 #include "hub/base/error.h"
 
-#define DEFAULT_PAGE_SIZE 100
 #define MAX_EMPTY_PAGES 1000 /* In a row, each promising another. */
 
 typedef struct {
@@ -49,7 +48,7 @@ Scan *api_scan(Connector *self, const Shape *shape, const Selection *selection, 
         url_add(&listing->first_url, shape->since, json_time(TYPE_TIMESTAMP, selection->since, listing->arena));
     if (settings->size_parameter)
         url_add(&listing->first_url, settings->size_parameter,
-                value_of_int(listing->arena, settings->page_size > 0 ? settings->page_size : DEFAULT_PAGE_SIZE));
+                value_of_int(listing->arena, settings->page_size));
     listing->next_url = g_strdup(listing->first_url);
     listing->position = settings->paging == PAGING_PAGE;
     listing->pages = g_new0(Page, client_concurrency(listing->api->client));

@@ -177,6 +177,7 @@ static ExitStatus report_failure(const Call *call, const GError *error)
 int main(int argc G_GNUC_UNUSED, char **argv)
 {
     process_prepare();
+    mapping_expect_connectors(connector_types);
     g_auto(GStrv) words = g_strdupv(argv);
     g_autoptr(GError) error = NULL;
     Call call = {.connectors = connector_types};

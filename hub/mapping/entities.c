@@ -2,7 +2,6 @@
 #include "hub/mapping/sections.h"
 
 #define DEFAULT_DELETES_SHARE 0.1
-enum { MOST_SIMILAR = 32 };
 
 typedef enum { DRAFT_NAMED, DRAFT_SHAPING, DRAFT_SHAPED } DraftState;
 
@@ -185,7 +184,7 @@ static void read_details(Reader *reader, const Draft *draft)
     read_match(reader, entity, node_get(map, "match"));
     read_max_deletes(reader, entity, node_get(map, "max_deletes"));
     entity->similar = read_field_names(reader, entity, node_get(map, "similar"));
-    reader_allows(reader, entity->place, entity->similar.count, MOST_SIMILAR, "fields in `similar`");
+    reader_allows(reader, entity->place, entity->similar.count, SIMILAR_MAX_FIELDS, "fields in `similar`");
     entity->append_only = read_boolean(reader, node_get(map, "append_only"), false);
     entity->retain_ms = read_duration(reader, node_get(map, "retain"), 0);
     if (draft->derived)

@@ -1,7 +1,10 @@
 /* Reads the mapping file. Every mistake is an ERROR_USAGE that starts "FILE:LINE:COLUMN: error: ". */
 #pragma once
 
-#include "hub/model/mapping.h"
+#include "hub/model/connector.h"
+
+/* From then on, a system's URL must be one that these take (up to a NULL). Call it before any thread starts. */
+void mapping_expect_connectors(const ConnectorType *const *types);
 
 Mapping *mapping_load(const char *path, GError **error);
 

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "hub/base/secret.h"
+#include "hub/mapping/load.h"
 #include "hub/mapping/secrets.h"
 #include "hub/mapping/sections.h"
 
@@ -10,6 +11,17 @@
 
 enum { DEFAULT_TIMEOUT_MS = 30000, DEFAULT_PAGE_SIZE = 100, DEFAULT_CONCURRENCY = 8 };
 enum { MOST_PAGE_SIZE = 100000, MOST_CONCURRENCY = 64 };
+
+static const char *const *system_schemes = (Words){SQLITE, "", NULL}; /* Any, until the connectors are known. */
+
+void mapping_expect_connectors(const ConnectorType *const *types)
+{
+    GPtrArray *schemes = g_ptr_array_new_null_terminated(0, NULL, TRUE);
+    for (; *types; types++)
+        for (const char *const *scheme = (*types)->schemes; *scheme; scheme++)
+            g_ptr_array_add(schemes, (char *)*scheme);
+    system_schemes = (const char *const *)g_ptr_array_free(schemes, FALSE);
+}
 
 bool system_is_rest(const System *system)
 {
@@ -145,9 +157,7 @@ static void read_system(Reader *reader, System *system, const Node *node)
                                        "options", REST_KEYS, NULL});
     system->password = read_string(reader, node_get(map, "password"));
     secret_register(system->password);
-    system->url =
-        read_url(reader, read_required(reader, map, "url"),
-                 (Words){SQLITE, "postgresql://", "postgres://", "odbc:", "https://", "http://", "kafka://", NULL});
+    system->url = read_url(reader, read_required(reader, map, "url"), system_schemes);
     const Node *file = node_get(map, "password_file");
     system->password_file = read_path(reader, file, read_text(reader, file));
     if (file && system->password)

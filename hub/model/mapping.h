@@ -82,6 +82,8 @@ typedef struct {
     size_t count;
 } FieldList;
 
+#define SIMILAR_MAX_FIELDS 32 /* The search keeps a bit for each. */
+
 typedef enum { DIRECTION_IMPORT = 1, DIRECTION_EXPORT = 2, DIRECTION_BOTH = 3 } Direction;
 
 static inline const char *direction_name(Direction direction) /* Of one way. */

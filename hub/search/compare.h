@@ -1,9 +1,8 @@
 /* How alike two records are, field by field. A record is an array of phrases, with NULL for an empty field. */
 #pragma once
 
+#include "hub/model/mapping.h"
 #include "hub/search/phrase.h"
-
-#define SIMILAR_MAX_FIELDS 32
 
 typedef enum {
     LEVEL_EXACT,
