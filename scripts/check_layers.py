@@ -37,7 +37,7 @@ def may_include(path: str, header: str) -> bool:
     if own == other or any(own.match(user) and other.match(used) for user, used in WITHIN_A_LAYER):
         return True
     if other.match("connectors/*"):
-        return path == "hub/cli/connectors.c"  # All else sees a connector through its table of functions.
+        return False  # A connector is seen only through its table of functions.
     own_layer, other_layer = layer_of(own), layer_of(other)
     return own_layer is not None and other_layer is not None and other_layer < own_layer
 

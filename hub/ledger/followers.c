@@ -42,12 +42,20 @@ static bool followers_write(Ledger *ledger, const Entity *entity, GError **error
                           error);
 }
 
+static guint place_of(const GArray *followers, const char *name)
+{
+    guint at = 0;
+    while (at < followers->len && strcmp(g_array_index(followers, Follower, at).name, name) != 0)
+        at++;
+    return at;
+}
+
 Follower *followers_find(Ledger *ledger, const Entity *entity, const char *name, GError **error)
 {
     GArray *followers = ledger->books[entity->index].followers;
-    for (guint i = 0; i < followers->len; i++)
-        if (strcmp(g_array_index(followers, Follower, i).name, name) == 0)
-            return &g_array_index(followers, Follower, i);
+    guint at = place_of(followers, name);
+    if (at < followers->len)
+        return &g_array_index(followers, Follower, at);
     Follower follower = {0};
     if (!store_follower_id(ledger->store, entity, name, &follower.id, error))
         return NULL;
@@ -138,14 +146,6 @@ bool ledger_keep_followers(Ledger *ledger, const Entity *entity, const char *pre
         g_array_remove_index(followers, i);
     }
     return followers->len == before || followers_write(ledger, entity, error);
-}
-
-static guint place_of(const GArray *followers, const char *name)
-{
-    guint at = 0;
-    while (at < followers->len && strcmp(g_array_index(followers, Follower, at).name, name) != 0)
-        at++;
-    return at;
 }
 
 bool ledger_is_followed(const Ledger *ledger, const Entity *entity, const char *name)
