@@ -213,11 +213,11 @@ static void plan_entity(Plan *plan, const Entity *entity)
     if (definitions)
         g_string_append_printf(
             plan->script,
-            "CREATE TABLE %s (hub_id %s CONSTRAINT navette_id_%" PRId64 " PRIMARY KEY, %snavette_state {bytes});\n"
+            "CREATE TABLE %s (hub_id %s CONSTRAINT navette_id_%" PRId64 " PRIMARY KEY, %snavette_state {bytes}) %s;\n"
             "CREATE INDEX navette_deleted_%" PRId64 " ON %s (deleted_at, hub_id) WHERE deleted_at IS NOT NULL;\n",
-            quoted(plan, owner), store_column_type(plan->store, TYPE_INTEGER), owner->id, definitions->str, owner->id,
-            quoted(plan, owner));
-    if (definitions && plan->store->database->type->indexes_hold_ids) /* For deleted_test() in keys.c. */
+            quoted(plan, owner), store_column_type(plan->store, TYPE_INTEGER), owner->id, definitions->str,
+            entity->append_only ? "" : plan->store->database->type->roomy, owner->id, quoted(plan, owner));
+    if (definitions && plan->store->database->type->indexes_hold_ids) /* For facts_of() in keys.c. */
         g_string_append_printf(
             plan->script, "CREATE INDEX navette_gone_%" PRId64 " ON %s (hub_id + 0) WHERE deleted_at IS NOT NULL;\n",
             owner->id, quoted(plan, owner));

@@ -38,6 +38,7 @@ struct DatabaseType {
     Engine engine;
     const char *column_types[TYPE_ANY + 1]; /* TYPE_ANY: a key. */
     const char *serial, *compact;           /* See hub/store/sql.h. */
+    const char *roomy;                      /* After CREATE TABLE (...): its rows are updated in whole runs. */
     unsigned rough_types;                   /* Bit per Type: no value of these is ever read back from its column. */
     bool in_place;                          /* A row that does not grow is updated where it lies. */
     bool indexes_hold_ids;                  /* Each index of an entity's table also gives the hub id. */

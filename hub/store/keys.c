@@ -1,13 +1,17 @@
 /* Between a system's keys and hub ids. */
 #include "hub/store/internal.h"
 
-/* Where the index of a key holds the id, the row itself need not be read. */
-static char *deleted_test(const Store *store, const Entity *entity)
+/* Whether the record is deleted, and then its keys in `*n_keys` systems. Where the index of a key holds the id, the
+ * row need not be read. Where it must be, its other keys cost little, and an export will soon ask for them. */
+static char *facts_of(const Store *store, const Entity *entity, size_t *n_keys)
 {
-    if (!store->database->type->indexes_hold_ids || !store_fits(store))
-        return g_strdup("t.deleted_at");
-    return g_strdup_printf("(SELECT 1 FROM %s d WHERE d.hub_id + 0 = t.hub_id + 0 AND d.deleted_at IS NOT NULL)",
-                           store_table(store, entity));
+    if (store->database->type->indexes_hold_ids && store_fits(store))
+        return g_strdup_printf("(SELECT 1 FROM %s d WHERE d.hub_id + 0 = t.hub_id + 0 AND d.deleted_at IS NOT NULL)",
+                               store_table(store, entity));
+    GString *columns = g_string_new("t.deleted_at");
+    for (*n_keys = 0; *n_keys < entity->n_bindings; ++*n_keys)
+        g_string_append_printf(columns, ", t.%s", store_key_column(store, &entity->bindings[*n_keys]));
+    return g_string_free(columns, FALSE);
 }
 
 bool store_ids_of_keys(Store *store, const Binding *binding, const Value *keys, size_t count, int64_t *ids,
@@ -22,19 +26,23 @@ bool store_ids_of_keys(Store *store, const Binding *binding, const Value *keys, 
             deleted[i] = false;
     }
     g_auto(Probe) probe = probe_of_keys(unknown, count);
-    g_autoptr(Batch) rows = batch_new(3);
-    g_autofree char *test = deleted ? deleted_test(store, binding->entity) : g_strdup("NULL");
-    if (!probe_run(store, &probe, rows, error, "t.hub_id, %s FROM {rows} LEFT JOIN %s t ON t.%s = r.c0", test,
+    size_t n_keys = 0;
+    g_autofree char *facts = deleted ? facts_of(store, binding->entity, &n_keys) : g_strdup("NULL");
+    g_autoptr(Batch) rows = batch_new(3 + n_keys);
+    if (!probe_run(store, &probe, rows, error, "t.hub_id, %s FROM {rows} LEFT JOIN %s t ON t.%s = r.c0", facts,
                    store_table(store, binding->entity), store_key_column(store, binding)))
         return false;
     for (size_t i = 0; i < rows->count; i++) {
         const Value *row = batch_row(rows, i);
         size_t at = probe_position(&probe, row);
         ids[at] = value_to_int(row[1]);
-        if (deleted && !value_is_null(row[2]))
-            deleted[at] = true;
-        else if (deleted && ids[at])
-            memo_put(memo, binding, ids[at], keys[at]);
+        if (deleted)
+            deleted[at] = !value_is_null(row[2]);
+        if (!deleted || deleted[at] || !ids[at])
+            continue;
+        memo_put(memo, binding, ids[at], keys[at]);
+        for (size_t k = 0; k < n_keys; k++)
+            memo_put(memo, &binding->entity->bindings[k], ids[at], row[3 + k]);
     }
     return true;
 }

@@ -306,6 +306,8 @@ static const DatabaseType postgres_type = {
                      "timestamp", "bytea", "uuid", "text", "bigint", "text", [TYPE_ANY] = "text COLLATE \"C\""},
     .serial = "bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
     .compact = "",
+    /* With room on its page for a second copy of each row, an update leaves the indexes alone. */
+    .roomy = "WITH (fillfactor = 45)",
     .rough_types = 1U << TYPE_FLOAT,
     .sends_whole = true,
     .census_sql = "SELECT count(to_regclass('navette.navette_hub')), 0",

@@ -346,6 +346,7 @@ static const DatabaseType sqlite_type = {
                      [TYPE_ANY] = ""},
     .serial = "integer PRIMARY KEY AUTOINCREMENT",
     .compact = "WITHOUT ROWID",
+    .roomy = "",
     .rough_types = 1U << TYPE_DECIMAL | 1U << TYPE_FLOAT,
     .in_place = true,
     .indexes_hold_ids = true,
