@@ -52,12 +52,22 @@ void report_print_paused(json_object *report)
                    json_object_get_string(json_at(paused, i)));
 }
 
+/* A driver's own words say neither what became of the data nor what to do. */
+static void print_stop(const char *name, const char *message, const char *fate)
+{
+    g_autoptr(GString) text = g_string_new(message);
+    if (name && !strstr(message, name))
+        g_string_prepend(g_string_prepend(text, ": "), name);
+    if (!strstr(message, "\n  hint: "))
+        g_string_append_printf(text, "\n  detail: %s\n  hint: Once that is mended, `navette sync` goes on from there.",
+                               fate);
+    print_error(text->str);
+}
+
 static void print_failure(json_object *failure)
 {
-    const char *message = json_get_text(failure, "message");
     g_autofree char *system = g_strdup_printf("\"%s\"", json_get_text(failure, "system"));
-    g_autofree char *named = strstr(message, system) ? NULL : g_strconcat(system, ": ", message, NULL);
-    print_error(named ? named : message);
+    print_stop(system, json_get_text(failure, "message"), "Nothing is lost: what it is owed waits in the hub.");
 }
 
 void report_print_errors(json_object *report)
@@ -67,7 +77,9 @@ void report_print_errors(json_object *report)
     for (size_t i = 0; i < json_count(failures); i++)
         if (g_strcmp0(json_get_text(json_at(failures, i), "message"), error) != 0)
             print_failure(json_at(failures, i));
-    if (error)
+    if (error && json_get_int(report, "exit") == EXIT_FAILED)
+        print_stop(NULL, error, "Nothing is lost: what was under way is finished by the next cycle.");
+    else if (error)
         print_error(error);
     for (size_t i = 0; i < json_count(warnings); i++)
         print_warning(json_object_get_string(json_at(warnings, i)));

@@ -10,7 +10,7 @@ enum { MOST_SHARING = 8, MOST_FIELDS_TOLD = 3 };
 struct Lookalikes {
     Flow *flow;
     GHashTable *by_hash; /* Of a key, or of a field's value: a list of ids. */
-    GArray *doubts;
+    GArray *matched, *doubts;
     Arena *arena;
 };
 
@@ -142,11 +142,12 @@ static void judge(Lookalikes *self, const Records *records, const Row *row)
         best = weight > highest ? record : best;
         highest = MAX(highest, weight);
     }
-    const Matcher *matcher = ledger_matcher(flow->cycle->ledger, flow->entity);
-    if (!best || (!best->deleted_us && matcher_joins(matcher, flow->entity, best, row))) /* The import links those. */
+    if (!best)
         return;
-    Pairing doubt = {flow->entity, value_copy(self->arena, row->key), best->id, tell_difference(self, best, row)};
-    g_array_append_val(self->doubts, doubt);
+    bool is_matched = matcher_joins(ledger_matcher(flow->cycle->ledger, flow->entity), flow->entity, best, row);
+    Pairing pairing = {flow->entity, value_copy(self->arena, row->key), best->id, tell_difference(self, best, row)};
+    GArray *list = is_matched && (!best->deleted_us || flow_row_is_old(flow, row)) ? self->matched : self->doubts;
+    g_array_append_val(list, pairing);
 }
 
 static bool judge_rows(Flow *flow, Rows *rows, void *data, GError **error)
@@ -175,8 +176,9 @@ static bool judge_rows(Flow *flow, Rows *rows, void *data, GError **error)
     return true;
 }
 
-bool lookalikes_find(Lookalikes *self, GArray *doubts, Arena *arena, GError **error)
+bool lookalikes_find(Lookalikes *self, GArray *matched, GArray *doubts, Arena *arena, GError **error)
 {
+    self->matched = matched;
     self->doubts = doubts;
     self->arena = arena;
     return !g_hash_table_size(self->by_hash) || reading_scan(self->flow, SINCE_EVER, NULL, judge_rows, self, error);

@@ -21,8 +21,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lookalikes, lookalikes_free)
 void lookalikes_add_record(Lookalikes *self, const Record *record);
 void lookalikes_add_key(Lookalikes *self, const Record *record, Value key);
 
-/* Reads the whole table, and appends a Pairing for each row in doubt. Its texts are in `arena`. */
-bool lookalikes_find(Lookalikes *self, GArray *doubts, Arena *arena, GError **error);
+/* Reads the whole table, and appends a Pairing for each row that may be such a record's: to `matched` if `match`
+ * says that it is. Its texts are in `arena`. */
+bool lookalikes_find(Lookalikes *self, GArray *matched, GArray *doubts, Arena *arena, GError **error);
 
 /* As match_likeness(), where equal flags, codes and defaults count for nothing: strangers share those. */
 Likeness flow_likeness(const Flow *flow, const Record *record, const Row *row);

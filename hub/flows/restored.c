@@ -213,13 +213,15 @@ static bool link_pairing(Restore *restore, const Pairing *pairing, GError **erro
         !store_ids_of_keys(flow->cycle->store, flow->binding, &pairing->key, 1, &holder, NULL, error) ||
         !fetch_rows(flow, &pairing->key, 1, arena, &row, error))
         return false;
+    if (holder == pairing->id) /* Once its parent was linked, it could be told. */
+        return true;
     const char *obstacle = !record                                         ? "there is no such record"
                            : row->state != ROW_LIVE                        ? "there is no such row"
                            : holder                                        ? "the row has a record"
                            : !value_is_null(link_of(restore, record)->key) ? "the record has a row there"
                                                                            : NULL;
-    if (obstacle)
-        return refuse_pairing(flow, pairing, obstacle, error);
+    if (obstacle) /* Two rows may have been suggested for one record. */
+        return pairing->difference || refuse_pairing(flow, pairing, obstacle, error);
     link_again(restore, records, record, row);
     return flow_save(flow, records, error);
 }
@@ -251,12 +253,13 @@ static bool settle_doubts(Restore *restore, GError **error)
 {
     Flow *flow = restore->flow;
     Resync *resync = restore->resync;
-    g_autoptr(GArray) suggested = g_array_new(FALSE, FALSE, sizeof(Pairing));
-    return resync->rest == REST_NEW ||
-           (ledger_edit_all(flow->cycle->ledger, flow->entity, list_loose_records, restore, error) &&
-            lookalikes_find(restore->lookalikes, resync->rest == REST_ASK ? resync->doubts : suggested, resync->arena,
-                            error) &&
-            link_pairings(restore, suggested, error));
+    g_autoptr(GArray) matched = g_array_new(FALSE, FALSE, sizeof(Pairing));
+    g_autoptr(GArray) rest = g_array_new(FALSE, FALSE, sizeof(Pairing));
+    return ledger_edit_all(flow->cycle->ledger, flow->entity, list_loose_records, restore, error) &&
+           lookalikes_find(restore->lookalikes, matched, resync->rest == REST_ASK ? resync->doubts : rest,
+                           resync->arena, error) &&
+           link_pairings(restore, matched, error) &&
+           (resync->rest != REST_LINKED || link_pairings(restore, rest, error));
 }
 
 bool flow_owe_losses(Flow *flow, const Receipt *receipt, Resync *resync, GError **error)

@@ -38,6 +38,8 @@ static bool fail(Sqlite *self, GError **error)
         error_hint(error, "Set `hub:` to a Navette hub, or to a file that does not exist yet.");
     else if (code == SQLITE_CORRUPT)
         error_hint(error, "Restore the hub from a backup, then run `navette resync --hub`.");
+    else if (code == SQLITE_FULL || code == SQLITE_IOERR)
+        error_hint(error, "Make room on its disk, or mend that. `navette sync` then finishes what was under way.");
     else if (code == SQLITE_BUSY)
         error_hint(error, "Another process is writing to it. Try again when that is done.");
     else if (code == SQLITE_READONLY || code == SQLITE_CANTOPEN)
@@ -310,7 +312,8 @@ static bool check_place(const char *path, GError **error)
 Database *sqlite_hub_open(const char *path, StoreMode mode, GError **error)
 {
     /* To SQLite, a relative name might be a URI or ":memory:". */
-    g_autofree char *file = g_path_is_absolute(path) ? g_strdup(path) : g_build_filename(".", path, NULL);
+    g_autofree char *file =
+        g_path_is_absolute(path) || *path == '.' ? g_strdup(path) : g_build_filename(".", path, NULL);
     if (!check_place(file, error))
         return NULL;
     if (access(file, F_OK) != 0 && errno == ENOENT) {

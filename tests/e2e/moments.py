@@ -62,6 +62,40 @@ def back_up(connection):
     return lambda: copy.backup(connection)
 
 
+def back_up_postgres(server, database):
+    place = ["-h", server.dir, "-p", str(server.port), "-U", "postgres", "-d", database]
+    server.tool("pg_dump", *place, "-Fc", "-f", f"{database}.dump")
+    return lambda: server.tool("pg_restore", *place, "--clean", "--exit-on-error", f"{database}.dump")
+
+
+def back_up_system(system):
+    """As back_up(), on any engine. The keys that it gives next go back too."""
+    if system.engine == "sqlite":
+        return back_up(system.raw)
+    if system.engine == "postgres":
+        return back_up_postgres(system.server, system.database)
+    copy, tables = system.server.create_database(), [name for (name,) in system.sql("SHOW TABLES")]
+    for table in tables:
+        system.sql(f"CREATE TABLE {copy}.{table} AS SELECT * FROM {table}")
+
+    def restore():
+        system.sql("SET foreign_key_checks = 0")
+        for table in tables:
+            system.sql(f"TRUNCATE {table}")
+            system.sql(f"INSERT INTO {table} SELECT * FROM {copy}.{table}")
+        system.sql("SET foreign_key_checks = 1")
+
+    return restore
+
+
+def back_up_hub(world):
+    if world.hub_engine == "postgres":
+        return back_up_postgres(world.server_of("postgres"), world.hub_database)
+    hub = world.folder / "navette.db"
+    copy = hub.read_bytes()  # Its log is folded in when the last connection closes.
+    return lambda: hub.write_bytes(copy)
+
+
 @contextlib.contextmanager
 def paused(world, name):
     world.config["systems"][name]["paused"] = True

@@ -142,32 +142,36 @@ class MariaDB:
             check=True,
             **quiet,
         )
-        self.process = subprocess.Popen(
-            [
-                shutil.which("mariadbd") or "/usr/sbin/mariadbd",
-                *common,
-                f"--port={self.port}",
-                f"--socket={self.dir}/socket",
-                "--bind-address=127.0.0.1",
-                "--character-set-server=utf8mb4",
-                "--default-time-zone=+00:00",
-                "--innodb-flush-log-at-trx-commit=2",
-                "--innodb-flush-method=nosync",
-                "--debug-no-sync",
-            ],
-            **quiet,
-        )
-        wait_for(self.answers)
+        self.command = [
+            shutil.which("mariadbd") or "/usr/sbin/mariadbd",
+            *common,
+            f"--port={self.port}",
+            f"--socket={self.dir}/socket",
+            "--bind-address=127.0.0.1",
+            "--character-set-server=utf8mb4",
+            "--default-time-zone=+00:00",
+            "--innodb-flush-log-at-trx-commit=2",
+            "--innodb-flush-method=nosync",
+            "--debug-no-sync",
+        ]
+        self.start()
         self.admin(f"CREATE USER sync@'127.0.0.1' IDENTIFIED BY '{PASSWORD}'")
         self.admin("GRANT PROCESS ON *.* TO sync@'127.0.0.1'")
+
+    def start(self):
+        self.process = subprocess.Popen(self.command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        wait_for(self.answers)
 
     def answers(self):
         with socket.socket(socket.AF_UNIX) as probe:
             return listening(self.port) and probe.connect_ex(f"{self.dir}/socket") == 0
 
-    def close(self):
+    def crash(self):
         self.process.kill()
         self.process.wait()
+
+    def close(self):
+        self.crash()
         shutil.rmtree(self.dir)
 
     def connect(self, database=None):

@@ -442,6 +442,7 @@ def test_a_server_that_never_answers_stops_only_itself(plain, api, small):
 def test_a_reply_past_the_limit_is_refused(plain, api, pair):
     packed = gzip.compress(b"[" + b" " * (65 << 20) + b"]", 1)
     api.page = lambda request, rows: Reply(200, packed, {"Content-Encoding": "gzip"})
+    plain.cap(megabytes=300)
     assert "64 MiB" in plain.run("sync", exit=3).stderr
 
 

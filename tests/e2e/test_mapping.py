@@ -200,7 +200,8 @@ LIMITS = {
 
 
 @pytest.mark.parametrize(("most", "make"), LIMITS.values(), ids=LIMITS)
-def test_a_limit_is_where_the_manual_says(load, most, make):
+def test_a_limit_is_where_the_manual_says(plain, load, most, make):
+    plain.cap(megabytes=200)
     assert load(make(most)) == ""
     assert f" {most} " in load(make(most + 1))
     assert f" {most:,}" in "".join((ROOT / "docs" / name).read_text() for name in ("mapping.md", "derived.md"))
@@ -216,7 +217,8 @@ RUNAWAYS = {
 
 
 @pytest.mark.parametrize("text", RUNAWAYS.values(), ids=RUNAWAYS)
-def test_a_runaway_file_is_refused(load, text):
+def test_a_runaway_file_is_refused(plain, load, text):
+    plain.cap(megabytes=200)
     assert "past the limit" in load(BASE + text)
 
 

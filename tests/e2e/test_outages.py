@@ -1,30 +1,42 @@
 """Servers that crash, hang, deadlock or run out of disk; and first loads that stop half way."""
 
-import resource
-import signal
 import socket
-import subprocess
 
 import pytest
 from moments import stall_before
-from servers import Postgres, wait_for
+from servers import MariaDB, Postgres, wait_for
 from world import BINARY, Shop, World
 
 MANY = 20_000  # more than two batches
 
 
-def test_a_server_that_crashes_during_a_load(tmp_path):
-    server = Postgres("")
-    world = World(tmp_path, lambda engine: server if engine == "postgres" else None, "sqlite")
+def hold_up(system, name):
+    """An insert of that name waits for as long as our connection lasts."""
+    if system.engine == "postgres":
+        stall_before(system, "INSERT ON tiers", f"NEW.nom = '{name}'")
+        system.sql("SELECT pg_advisory_lock(1)")
+    else:
+        system.sql(
+            f"CREATE TRIGGER stall BEFORE INSERT ON tiers FOR EACH ROW DO NEW.nom = '{name}' AND GET_LOCK('a', 60)"
+        )
+        system.sql("DO GET_LOCK('a', 0)")
+
+
+@pytest.mark.parametrize("victim", ["postgres", "mariadb", "hub"])
+def test_a_server_that_crashes_during_a_load(tmp_path, server_of, victim):
+    server = MariaDB() if victim == "mariadb" else Postgres("")
+    engine, hub = ("mariadb", "postgres") if victim == "hub" else (victim, "sqlite")
+    world = World(tmp_path, lambda name: server if name == victim.replace("hub", hub) else server_of(name), hub)
     try:
-        shop = Shop(world, ("sqlite", "postgres"))
-        stall_before(shop.erp, "INSERT ON tiers", "NEW.nom = 'c15000'")
-        shop.erp.sql("SELECT pg_advisory_lock(1)")
+        shop = Shop(world, ("sqlite", engine))
         shop.fill(MANY)
+        hold_up(shop.erp, "c15000")
         cycle = world.start("sync")
-        wait_for(lambda: shop.erp.one("SELECT count(*) FROM pg_locks WHERE NOT granted"))
+        wait_for(lambda: shop.erp.count("tiers"))
         server.crash()
+        shop.erp.disconnect()
         assert cycle.wait(60) == 3
+        assert "`navette sync` goes on" in (world.folder / "background.log").read_text()
         server.start()
         shop.erp.raw = shop.erp.open("sync")
         assert 0 < shop.erp.count("tiers") < MANY
@@ -34,22 +46,35 @@ def test_a_server_that_crashes_during_a_load(tmp_path):
         server.close()
 
 
+def run_out_of_disk(world, megabytes):
+    """Runs a cycle in which no file can grow past that size, and gives its complaint."""
+    world.command = ["sh", "-c", f'trap "" XFSZ; exec prlimit --fsize={megabytes << 20} "$@"', "sh", BINARY]
+    complaint = world.run("sync", exit=3).stderr
+    assert "`navette sync`" in complaint
+    world.command = [BINARY]
+    return complaint
+
+
 @pytest.mark.parametrize("megabytes", [1, 3, 5])
 def test_a_disk_that_fills_during_a_load(plain, megabytes):
     shop = Shop(plain, ("postgres", "postgres"))
     shop.fill(MANY)
 
-    def limit_files():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (megabytes << 20,) * 2)
-
-    plain.save()
-    result = subprocess.run(
-        [BINARY, "sync"], cwd=plain.folder, env=plain.env, capture_output=True, text=True, preexec_fn=limit_files
-    )
-    assert (result.returncode, "the hub" in result.stderr) == (3, True)
+    assert "the hub" in run_out_of_disk(plain, megabytes)
     plain.sync()
     assert len(shop.agreed()[0]) == MANY
+
+
+def test_a_system_whose_disk_fills_stops_only_itself(plain):
+    shop = Shop(plain, ("sqlite", "sqlite"))
+    web = shop.add_web()
+    shop.erp.sql("CREATE TABLE log (entry BLOB)")
+    shop.erp.sql("CREATE TRIGGER logged AFTER INSERT ON tiers BEGIN INSERT INTO log VALUES (zeroblob(100000)); END")
+    shop.fill(100)
+    assert '"erp"' in run_out_of_disk(plain, megabytes=5)
+    assert (web.count("members"), plain.reasons()) == (100, [])
+    plain.sync()
+    assert len(shop.agreed()[0]) == 100
 
 
 def test_a_system_that_hangs_stops_only_itself(plain, small):
@@ -75,6 +100,24 @@ def test_a_deadlock_with_the_application_is_tried_again(plain):
     cycle = plain.start("sync")
     wait_for(lambda: shop.erp.one("SELECT count(*) FROM pg_locks WHERE NOT granted"))
     application.sql("UPDATE tiers SET courriel = 'edited' WHERE nom = 'c0'")
+    application.sql("COMMIT")
+    assert cycle.wait(60) == 0
+    assert shop.agreed()[0] == [("c0", "edited", "Lyon"), ("c1", "edited", "Lyon")]
+
+
+def test_a_deadlock_in_mariadb_is_tried_again(plain):
+    shop = Shop(plain, ("sqlite", "mariadb"))
+    shop.fill(2)
+    plain.sync()
+    shop.crm.sql("UPDATE customers SET city = 'Lyon'")
+    shop.erp.create("ballast", "n INTEGER")
+    application = shop.erp.connect()
+    application.begin()
+    application.sql("INSERT INTO ballast SELECT seq FROM seq_1_to_100")  # The lighter transaction is the victim.
+    application.sql("UPDATE tiers SET courriel = 'edited' WHERE num = 1001")
+    cycle = plain.start("sync")
+    wait_for(lambda: shop.erp.sql("SHOW STATUS LIKE 'Innodb_row_lock_current_waits'")[0][1] != "0")
+    application.sql("UPDATE tiers SET courriel = 'edited' WHERE num = 1000")
     application.sql("COMMIT")
     assert cycle.wait(60) == 0
     assert shop.agreed()[0] == [("c0", "edited", "Lyon"), ("c1", "edited", "Lyon")]

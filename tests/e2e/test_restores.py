@@ -1,47 +1,48 @@
 """A system, or the hub, put back from a backup."""
 
-import contextlib
-import sqlite3
 import time
 
 import pytest
-from moments import back_up, paused
+from moments import back_up, back_up_hub, back_up_system, paused
+from pairs import on_each_engine
 from world import Shop
 
 
 @pytest.fixture
 def restore_hub(plain, small):
     plain.sync()
-    hub = sqlite3.connect(plain.folder / "navette.db")
-    yield back_up(hub)
-    hub.close()
+    return back_up_hub(plain)
 
 
-def test_a_system_gets_back_its_rows_edits_and_deletes_and_keeps_its_new_work(plain, small):
-    plain.sync()
-    small.erp.insert("tiers", nom="before the backup")  # not imported yet
-    restore = back_up(small.erp.raw)
-    plain.sync()
-    small.crm.sql("UPDATE customers SET city = 'Lyon' WHERE name IN ('c0', 'before the backup')")
-    small.crm.sql("DELETE FROM customers WHERE name = 'c1'")
-    small.crm.insert("orders", customer_id=small.crm.insert("customers", name="after the backup"), label="lost")
-    plain.sync()
+@on_each_engine
+def test_a_system_gets_back_its_rows_edits_and_deletes_and_keeps_its_new_work(world, shop):
+    shop.fill(3)
+    world.sync()
+    shop.erp.insert("tiers", nom="before the backup")  # not imported yet
+    restore = back_up_system(shop.erp)
+    world.sync()
+    shop.crm.sql("UPDATE customers SET city = 'Lyon' WHERE name IN ('c0', 'before the backup')")
+    shop.crm.sql("DELETE FROM customers WHERE name = 'c1'")
+    shop.crm.insert("orders", customer_id=shop.crm.insert("customers", name="after the backup"), label="lost")
+    world.sync()
     restore()
-    small.erp.sql("UPDATE tiers SET courriel = 'edited since' WHERE nom = 'c2'")
-    plain.sync(exit=3)
-    losses = plain.json("resync", "erp")
+    shop.erp.sql("UPDATE tiers SET courriel = 'edited since' WHERE nom = 'c2'")
+    shop.erp.insert("tiers", nom="after the restore")  # under a lost row's key
+    world.sync(exit=3)
+    losses = world.json("resync", "erp")
     assert (losses["rows"], losses["edits"], losses["deletes"]) == (2, 2, 1)
-    plain.sync()
-    assert small.agreed() == [
+    world.sync()
+    assert shop.agreed() == [
         [
             ("after the backup", None, None),
+            ("after the restore", None, None),
             ("before the backup", None, "Lyon"),
             ("c0", "c0@example.com", "Lyon"),
             ("c2", "edited since", "Paris"),
         ],
         [("after the backup", "lost")],
     ]
-    plain.assert_quiet()
+    world.assert_quiet()
 
 
 def test_a_backup_from_before_the_first_cycle(plain, small):
@@ -110,18 +111,22 @@ def test_a_system_that_is_never_written_is_given_away_by_its_stamps(plain, small
     assert small.erp.contents() == before
 
 
-def test_a_restored_hub_links_the_rows_made_since(plain, small, restore_hub):
-    small.crm.insert("orders", customer_id=small.crm.insert("customers", name="later"), label="paid")
-    small.erp.sql("UPDATE tiers SET ville = 'Lyon' WHERE nom = 'c0'")
-    small.erp.sql("DELETE FROM tiers WHERE nom = 'c1'")
-    plain.sync()
+@on_each_engine
+def test_a_restored_hub_links_the_rows_made_since(world, shop):
+    shop.fill(3)
+    world.sync()
+    restore_hub = back_up_hub(world)
+    shop.crm.insert("orders", customer_id=shop.crm.insert("customers", name="later"), label="paid")
+    shop.erp.sql("UPDATE tiers SET ville = 'Lyon' WHERE nom = 'c0'")
+    shop.erp.sql("DELETE FROM tiers WHERE nom = 'c1'")
+    world.sync()
     restore_hub()
-    small.erp.insert("tiers", nom="newest")
-    assert "resync --hub" in plain.run("sync", exit=3).stderr
-    plain.run("resync", "--hub")
-    plain.sync()
-    assert (small.names(), small.agreed()[1]) == (["c0", "c2", "later", "newest"], [("later", "paid")])
-    plain.assert_quiet()
+    shop.erp.insert("tiers", nom="newest")
+    assert "resync --hub" in world.run("sync", exit=3).stderr
+    world.run("resync", "--hub")
+    world.sync()
+    assert (shop.names(), shop.agreed()[1]) == (["c0", "c2", "later", "newest"], [("later", "paid")])
+    world.assert_quiet()
 
 
 def test_a_restored_hub_holds_back_inserts_that_may_double_a_row(plain, small, restore_hub):
@@ -185,10 +190,9 @@ def test_a_restored_hub_holds_back_a_row_that_it_was_about_to_insert(plain, smal
     small.crm.insert("customers", name="later")
     with paused(plain, "erp"):
         plain.sync()
-    with contextlib.closing(sqlite3.connect(plain.folder / "navette.db")) as hub:
-        restore = back_up(hub)
-        plain.sync()
-        restore()
+    restore = back_up_hub(plain)
+    plain.sync()
+    restore()
     small.erp.sql("UPDATE tiers SET ville = 'Lyon' WHERE nom = 'later'")
     plain.run("resync", "--hub")
     plain.sync(exit=1)
@@ -228,14 +232,13 @@ def people(systems):
 
 def test_a_restored_hub_sees_that_a_key_has_passed_to_another_row(plain, reusing):
     one, two = reusing
-    with contextlib.closing(sqlite3.connect(plain.folder / "navette.db")) as hub:
-        restore = back_up(hub)
-        one.sql("DELETE FROM t WHERE name = 'Bob'")
-        plain.sync()
-        one.insert("t", name="Cy", city="Bern", job="vet")
-        two.insert("t", name="Di", city="Riga", job="actor")
-        plain.sync()
-        restore()
+    restore = back_up_hub(plain)
+    one.sql("DELETE FROM t WHERE name = 'Bob'")
+    plain.sync()
+    one.insert("t", name="Cy", city="Bern", job="vet")
+    two.insert("t", name="Di", city="Riga", job="actor")
+    plain.sync()
+    restore()
     plain.run("resync", "--hub")
     plain.run("sync", exit=(0, 1))
     plain.sync("--allow-deletes")
@@ -268,7 +271,9 @@ def test_resync_asks_of_a_row_that_may_or_may_not_be_new(plain, reusing, answer,
     assert people(reusing)[2:] == expected
 
 
-def test_resync_finds_a_row_whose_record_has_had_two_keys_since(plain, small):
+@pytest.mark.parametrize("match", ["none", ["email"]])
+def test_resync_finds_a_row_whose_record_has_had_two_keys_since(plain, small, match):
+    small.customer["match"] = match
     plain.sync()
     restore = back_up(small.erp.raw)
     for city in ("Lyon", "Nice"):
@@ -276,9 +281,10 @@ def test_resync_finds_a_row_whose_record_has_had_two_keys_since(plain, small):
         small.crm.sql("UPDATE customers SET city = ? WHERE name = 'c0'", city)
         plain.sync()
     restore()
-    assert [doubt["link"] for doubt in plain.json("resync", "erp", exit=1)["doubts"]] == ["customer:1000=hub:1"]
+    doubts = plain.json("resync", "erp", exit=match == "none")["doubts"]
+    assert [doubt["link"] for doubt in doubts] == ["customer:1000=hub:1"] * (match == "none")
     plain.run("resync", "erp", "--rest", "linked")
-    plain.sync()
+    assert plain.sync()["imported"] == 0
     assert [city for _, _, city in small.agreed()[0]] == ["Nice", "Paris", "Paris"]
 
 
@@ -323,3 +329,20 @@ def test_a_key_reused_straight_after_prepare_is_a_new_record(plain, reusing):
     plain.sync()
     assert plain.hub("SELECT name FROM t WHERE deleted_at IS NOT NULL") == [("Bob",)]
     assert people(reusing) == [("Ann", "Oslo"), ("Cy", "Bern")]
+
+
+def test_a_reused_key_is_noticed_after_a_first_cycle_that_found_no_safe_position(plain):
+    one, two = (plain.system(name, "sqlite") for name in ("one", "two"))
+    for system in (one, two):
+        system.create("t", "id INTEGER PRIMARY KEY, name TEXT", stamp="at")
+    plain.entity("t", {"name": "text"}, {"one": {"changed": "at", "direction": "import"}, "two": {"changed": "at"}})
+    one.insert("t", name="Ann")
+    plain.run("prepare", "--apply")
+    one.begin()
+    plain.sync()
+    one.sql("DELETE FROM t")
+    one.insert("t", name="Bob")
+    one.sql("COMMIT")
+    time.sleep(1)
+    plain.sync()
+    assert plain.hub("SELECT name, deleted_at IS NULL FROM t ORDER BY 1") == [("Ann", 0), ("Bob", 1)]

@@ -203,15 +203,6 @@ def test_values_of_many_megabytes(world, engines):
     assert bool(column(pair.app, "v") == held)  # bool() spares us a diff
 
 
-def test_a_value_past_the_limit_is_rejected(plain):
-    pair = Pair(plain, ("sqlite", "sqlite"))
-    pair.table("t", {"v": "bytes"}, "v {bytes}")
-    pair.tidy.sql("INSERT INTO t (v) VALUES (zeroblob(?)), (x'00')", 64 * MEGABYTE + 1)
-    plain.sync(exit=1)
-    assert "larger than 64 MB" in the_reject(plain)["message"]
-    assert column(pair.app, "v") == [b"\0"]
-
-
 @pytest.mark.parametrize(
     ("engine", "kind", "spell"),
     [

@@ -212,6 +212,7 @@ class World:
         self.folder, self.server_of, self.systems, self.processes = folder, server_of, [], []
         self.config = {"systems": {}, "entities": {}, "audit": "never"}
         self.hub_engine = hub
+        self.command = [BINARY]
         self.env = {"PATH": os.environ["PATH"], "TZ": "UTC"}  # as bare as cron's
         self.env.update({name: value for name, value in os.environ.items() if name.endswith(FOR_SANITIZERS)})
         if hub == "postgres":
@@ -257,6 +258,10 @@ class World:
             draft.write_text(yaml.safe_dump(self.config, sort_keys=False, allow_unicode=True), encoding="utf-8")
             draft.replace(self.folder / "navette.yaml")
 
+    def cap(self, megabytes, seconds=10):
+        """From now on, `run` fails if the program takes more memory or CPU time."""
+        self.command = ["prlimit", f"--data={megabytes << 20}", f"--cpu={seconds}", BINARY]
+
     def start(self, *args):
         self.save()
         with open(self.folder / "background.log", "a") as log:
@@ -271,7 +276,7 @@ class World:
         """`exit` is the expected status, or a tuple of those allowed."""
         self.save()
         result = subprocess.run(
-            [BINARY, *args],
+            [*self.command, *args],
             cwd=self.folder,
             env=self.env,
             capture_output=True,

@@ -66,8 +66,8 @@ bool gone_follow_record(Flow *flow, bool *complete, GError **error)
     *complete = false;
     const Table *table = port_table(flow->port);
     Reading *reading = flow->reading;
-    bool has_links = flow->progress->links && flow->progress->position_us;
-    int64_t since_us = has_links ? reading->since_us : flow->site->horizon.safe_us;
+    bool has_links = flow->progress->links > 0;
+    int64_t since_us = has_links ? MAX(reading->since_us, 0) : flow->site->horizon.safe_us;
     if (!table->records_deletes || (!has_links && !table->reuses_keys))
         return true;
     if (!ASK(flow->site, port_deleted_keys(flow->port, since_us, GONE_MOST_RECORDED, &deletes, complete, error)))
