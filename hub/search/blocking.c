@@ -64,6 +64,8 @@ static void list_phrase_terms(Blocks *blocks, Numbering *numbering)
         uint32_t terms[PHRASE_MAX_TERMS];
         size_t count = phrase_terms(phrases->pdata[i], false, terms);
         for (size_t t = 0; t < count; t++)
+            numbering_prefetch(numbering, terms[t]);
+        for (size_t t = 0; t < count; t++)
             terms[t] = numbering_of(numbering, terms[t]);
         g_array_append_vals(items, terms, (guint)count);
         blocks->terms_of_phrase.starts[i + 1] = items->len;

@@ -37,11 +37,11 @@ void corpus_free(Corpus *corpus)
     g_free(corpus);
 }
 
-static uint32_t number_of(Corpus *corpus, size_t field, Value value)
+static uint32_t number_of(Corpus *corpus, size_t field, Value value, uint64_t hash)
 {
     if (value_is_null(value))
         return CORPUS_EMPTY;
-    uint32_t spelling = numbering_of(corpus->spellings, value_hash(value, field));
+    uint32_t spelling = numbering_of(corpus->spellings, hash);
     if (spelling == corpus->spelled->len) {
         Phrase *phrase = phrase_new(corpus->arena, corpus->types[field], value);
         uint32_t number = phrase ? numbering_of(corpus->numbering, phrase->hash + field) : CORPUS_EMPTY;
@@ -56,9 +56,15 @@ static uint32_t number_of(Corpus *corpus, size_t field, Value value)
 
 void corpus_add(Corpus *corpus, const Value *values)
 {
-    uint32_t numbers[SIMILAR_MAX_FIELDS];
+    uint64_t hashes[SIMILAR_MAX_FIELDS];
     for (size_t field = 0; field < corpus->n_fields; field++) {
-        numbers[field] = number_of(corpus, field, values[field]);
+        hashes[field] = value_hash(values[field], field);
+        numbering_prefetch(corpus->spellings, hashes[field]);
+    }
+    uint32_t numbers[SIMILAR_MAX_FIELDS];
+    for (size_t field = 0; field < corpus->n_fields; field++)
+        numbers[field] = number_of(corpus, field, values[field], hashes[field]);
+    for (size_t field = 0; field < corpus->n_fields; field++) {
         g_ptr_array_add(corpus->cells, numbers[field] == CORPUS_EMPTY ? NULL : corpus->phrases->pdata[numbers[field]]);
         if (numbers[field] != CORPUS_EMPTY)
             corpus_usage(corpus, numbers[field])->n_rows++;

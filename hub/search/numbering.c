@@ -56,6 +56,11 @@ uint32_t numbering_of(Numbering *numbering, uint64_t hash)
     return entry->ordinal - 1;
 }
 
+void numbering_prefetch(const Numbering *numbering, uint64_t hash)
+{
+    __builtin_prefetch(&numbering->entries[(uint32_t)(hash ^ hash >> 32) & (numbering->size - 1)]);
+}
+
 uint32_t numbering_count(const Numbering *numbering)
 {
     return numbering->count;

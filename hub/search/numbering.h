@@ -11,4 +11,6 @@ void numbering_free(Numbering *numbering);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Numbering, numbering_free)
 
 uint32_t numbering_of(Numbering *numbering, uint64_t hash);
+/* Asking early for the places of several hashes lets the waits for memory overlap. */
+void numbering_prefetch(const Numbering *numbering, uint64_t hash);
 uint32_t numbering_count(const Numbering *numbering);

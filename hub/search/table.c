@@ -3,7 +3,7 @@
 #include "hub/base/ids.h"
 #include "hub/search/shifts.h"
 
-enum { PAGE_RECORDS = 8192 };
+enum { PAGE_RECORDS = 4096 };
 
 Roll *roll_new(const Entity *entity)
 {
