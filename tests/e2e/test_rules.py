@@ -259,8 +259,6 @@ def test_a_key_that_is_reused_after_the_import_is_another_row(plain, change):
     web.sql("CREATE TABLE members (id INTEGER PRIMARY KEY, name TEXT, email TEXT, city TEXT)")
     shop.fill(1)
     plain.run("prepare", "--apply")
-    time.sleep(5)  # until the record of deletes covers the whole overlap
-    web.sql("UPDATE navette_deleted SET deleted_us = 1")  # Capture began long ago.
     plain.sync()
     # An import that finds a change advances the receipt, after its snapshot and before any export.
     web.sql(
@@ -283,7 +281,6 @@ def test_an_insert_finds_a_match_that_has_just_taken_a_deleted_rows_key(plain, m
     mixed.customer["match"] = ["email"]
     mixed.fill(2)
     plain.run("prepare", "--apply")
-    time.sleep(5)  # until the record of deletes covers the whole overlap
     plain.sync()
     mixed.erp.insert("tiers", nom="Ada", courriel="ada@example.com")
     with before_the_exports(plain, mixed.erp):
