@@ -258,7 +258,8 @@ Merge flow_merge(const Flow *flow)
                    .linked_us = port_table(flow->port)->reuses_keys ? clock_now_us() + site->skew_us : 0,
                    .is_relinking = flow->progress->relink,
                    .epoch = (uint32_t)flow->progress->epoch,
-                   .field_epochs = flow->progress->field_epochs};
+                   .field_epochs = flow->progress->field_epochs,
+                   .retypings = flow->progress->retypings};
 }
 
 size_t flow_batch_size(const Flow *flow)

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "hub/flows/recast.h"
 #include "hub/flows/receipts.h"
 #include "hub/flows/renames.h"
 #include "hub/flows/signature.h"
@@ -232,6 +233,20 @@ static char *member_word(const Store *store, const Binding *binding)
     return g_strdup_printf("(%" PRId64 ")", store_binding_id(store, binding));
 }
 
+static bool meet_fields(Cycle *cycle, const Entity *entity, GError **error)
+{
+    bool any_edited = false;
+    for (size_t i = 0; i < entity->n_bindings; i++) {
+        const Flow *flow = &cycle->flows[entity->bindings[i].number];
+        if (!was_edited(flow))
+            continue;
+        if (flow->error && error_is(flow->error, ERROR_TABLE))
+            return error_set(error, ERROR_USAGE, "%s", flow->error->message);
+        any_edited = true;
+    }
+    return !any_edited || entity->derived || recast_entity(cycle->ledger, entity, error);
+}
+
 /* The "members" note lists the bindings that have been in the mapping ever since they were last met. */
 static bool meet_bindings(Cycle *cycle, const Entity *entity, const char *members, GError **error)
 {
@@ -240,8 +255,6 @@ static bool meet_bindings(Cycle *cycle, const Entity *entity, const char *member
         Flow *flow = &cycle->flows[entity->bindings[i].number];
         g_autofree char *word = member_word(cycle->store, flow->binding);
         bool was_there = strstr(members, word);
-        if (flow->error && error_is(flow->error, ERROR_TABLE) && was_edited(flow))
-            return error_set(error, ERROR_USAGE, "%s", flow->error->message);
         if (flow_is_up(flow) && !follow_mapping(flow, !was_there, error))
             return false;
         if (was_there || flow_is_up(flow))
@@ -285,9 +298,9 @@ bool cycle_meet(Cycle *cycle, GError **error)
         for (size_t i = 0; i < notes->count; i++)
             if (value_to_int(batch_row(notes, i)[0]) == store_entity_id(cycle->store, entity))
                 members = batch_row(notes, i)[1].data;
-        if (cycle->selected[e] &&
-            (!check_twins(cycle, entity, error) || !meet_bindings(cycle, entity, members, error) ||
-             !fit_matcher(cycle, entity, error) || !check_first_meeting(cycle, entity, error)))
+        if (cycle->selected[e] && (!check_twins(cycle, entity, error) || !meet_fields(cycle, entity, error) ||
+                                   !meet_bindings(cycle, entity, members, error) ||
+                                   !fit_matcher(cycle, entity, error) || !check_first_meeting(cycle, entity, error)))
             return false;
     }
     return true;

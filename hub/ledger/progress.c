@@ -59,8 +59,9 @@ static FieldKey field_key(int64_t id)
 
 bool progress_read(Progress *progress, const Entity *entity, const int64_t *field_ids, Value note)
 {
-    *progress =
-        (Progress){.field_epochs = g_new0(uint32_t, entity->n_fields), .signatures = g_new0(char *, entity->n_fields)};
+    *progress = (Progress){.field_epochs = g_new0(uint32_t, entity->n_fields),
+                           .retypings = g_new0(Retyping, entity->n_fields),
+                           .signatures = g_new0(char *, entity->n_fields)};
     if (value_is_null(note))
         return true;
     g_autoptr(json_object) root = json_tokener_parse(note.data);
@@ -81,6 +82,8 @@ bool progress_read(Progress *progress, const Entity *entity, const int64_t *fiel
     for (size_t i = 0; i < entity->n_fields; i++) {
         json_object *field = json_get(fields, field_key(field_ids[i]).text);
         progress->field_epochs[i] = (uint32_t)json_get_int(field, "epoch");
+        progress->retypings[i] =
+            (Retyping){(uint32_t)json_get_int(field, "retyped"), (Type)json_get_int(field, "former")};
         progress->signatures[i] = g_strdup(json_get_text(field, "signature"));
     }
     return fields != NULL;
@@ -107,6 +110,10 @@ char *progress_write(const Progress *progress, const Entity *entity, const int64
             continue;
         json_object *field = json_put_object(fields, field_key(field_ids[i]).text);
         json_put_int(field, "epoch", progress->field_epochs[i]);
+        if (progress->retypings[i].epoch) {
+            json_put_int(field, "retyped", progress->retypings[i].epoch);
+            json_put_int(field, "former", progress->retypings[i].former);
+        }
         json_put(field, "signature", json_object_new_string(progress->signatures[i]));
     }
     return g_strdup(json_write(root));
@@ -118,6 +125,7 @@ void progress_clear(Progress *progress, const Entity *entity)
         g_free(progress->signatures[i]);
     g_free(progress->signatures);
     g_free(progress->field_epochs);
+    g_free(progress->retypings);
     for (size_t i = 0; i < G_N_ELEMENTS(members); i++)
         if (members[i].kind == MEMBER_TEXT)
             g_free(*(char **)((char *)progress + members[i].offset));

@@ -1,7 +1,7 @@
 /* How far one binding has come. Kept in the hub as a JSON note. */
 #pragma once
 
-#include "hub/model/mapping.h"
+#include "hub/model/record.h"
 
 enum { DELETE_BUCKETS = 13 }; /* Of five minutes each: the last hour, and the one under way. */
 
@@ -33,6 +33,7 @@ typedef struct {
 
     int64_t epoch;                              /* Rises when the binding's meaning changes in the mapping. */
     uint32_t *field_epochs;                     /* Per field: the epoch at which its column's last did. */
+    Retyping *retypings;                        /* Per field. */
     char **signatures;                          /* Per field: that meaning, as text; NULL if it is not mapped. */
     char *table, *reading, *writing, *computed; /* Its other signatures. */
 } Progress;

@@ -61,6 +61,22 @@ void record_set(Records *records, Record *record, const Field *field, Value valu
     touch(entity, record, now_us);
 }
 
+void record_restate(Records *records, Record *record, const Field *field, Value value)
+{
+    Cell *cell = &record->cells[field->index];
+    Value before = cell->value;
+    if (value_same_bytes(before, value))
+        return;
+    cell->value = value_copy(records->arena, value);
+    record->dirty = true;
+    for (size_t i = 0; i < records->entity->n_bindings; i++) {
+        Link *link = &record->links[i];
+        if (link->key.data && records->entity->bindings[i].sources[field->index].column &&
+            !(link->slots[field->index].flags & SLOT_SHADOW))
+            record_set_shadow(records, record, link, field, before);
+    }
+}
+
 void record_set_shadow(Records *records, Record *record, Link *link, const Field *field, Value shadow)
 {
     Slot *slot = &link->slots[field->index];

@@ -9,6 +9,10 @@
 void record_set(Records *records, Record *record, const Field *field, Value value, Origin origin, const Binding *from,
                 int64_t now_us);
 
+/* Spells the hub's value otherwise, which is no change: nothing is owed or noted, and the shadows stay. It is copied.
+ */
+void record_restate(Records *records, Record *record, const Field *field, Value value);
+
 /* Says what a system holds in a field. `shadow` is copied. */
 void record_set_shadow(Records *records, Record *record, Link *link, const Field *field, Value shadow);
 

@@ -2,6 +2,7 @@
 
 #include "hub/merge/edit.h"
 #include "hub/merge/wear.h"
+#include "hub/model/calendar.h"
 
 /* One row on its way into its record. */
 typedef struct {
@@ -158,6 +159,31 @@ static bool was_lost(const Merging *m, const Field *field)
     return m->link->slots[field->index].flags & SLOT_OWED;
 }
 
+/* Whether the row holds what gave the shadow, when the field had another type: 007 where an integer was 7. */
+static bool reads_as_before(const Merging *m, const Field *field, Value value)
+{
+    Type former = m->merge->retypings[field->index].former;
+    GTimeZone *zone = m->merge->binding->system->zone;
+    Arena *arena = m->records->arena;
+    Value shadow = record_shadow(m->record, m->link, field->index);
+    if (!value.data || !shadow.data)
+        return false;
+    if (field->type == TYPE_TIMESTAMP) /* The hub took the shadow to be in UTC. */
+        return !calendar_is_infinite(value) && !calendar_is_infinite(shadow) &&
+               zone_wall(zone, value_to_instant(value)) == value_to_instant(shadow);
+    return !value_parse(former, value, zone, arena, &value) && !value_parse(former, shadow, NULL, arena, &shadow) &&
+           value_equal(former, value, shadow);
+}
+
+/* The hub follows the system that gave it its value. Nothing is owed for that. */
+static void restate(Merging *m, const Field *field, Value value)
+{
+    const Slot *slot = &m->link->slots[field->index];
+    if (m->record->cells[field->index].origin.system == m->origin.system && !(slot->flags & (SLOT_SHADOW | SLOT_OWED)))
+        record_restate(m->records, m->record, field, value);
+    observe(m, field, value, slot->flags & SLOT_OWED);
+}
+
 static void merge_field(Merging *m, const Field *field, Value value, bool linking)
 {
     const Cell *cell = &m->record->cells[field->index];
@@ -253,10 +279,14 @@ unsigned merge_row(const Merge *merge, Records *records, Record *record, const R
     for (size_t i = 0; i < entity->n_fields && !(record->flags & RECORD_FORGOTTEN); i++) {
         if (value_is_skip(row->values[i]))
             continue;
-        bool linking = m.link->epoch < merge->field_epochs[i];
+        bool retyped = m.link->epoch < merge->retypings[i].epoch;
+        bool linking = m.link->epoch < merge->field_epochs[i] || (retyped && !record->cells[i].given);
         unsigned before = m.result;
         m.result = 0;
-        merge_field(&m, &entity->fields[i], row->values[i], linking);
+        if (retyped && !linking && reads_as_before(&m, &entity->fields[i], row->values[i]))
+            restate(&m, &entity->fields[i], row->values[i]);
+        else
+            merge_field(&m, &entity->fields[i], row->values[i], linking);
         edited |= !linking && (m.result & MERGED_HUB || records->conflicts->len > n_conflicts);
         n_conflicts = records->conflicts->len;
         m.result |= before;

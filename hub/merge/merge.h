@@ -2,7 +2,8 @@
  *
  * 1. A field changed in a system when it differs from that system's shadow, and only then.
  * 2. A change to a field that is still owed to that system is a conflict, and its loser is recorded.
- * 3. A field with no valid shadow is linked: a value beats a null or a blank, and two values are a conflict. */
+ * 3. A field with no valid shadow is linked: a value beats a null or a blank, and two values are a conflict.
+ * 4. After a change of type, a value that equals its shadow by the former type has not changed. */
 #pragma once
 
 #include "hub/model/record.h"
@@ -21,6 +22,7 @@ typedef struct {
     bool is_relinking;   /* The hub was restored, so what seems an edit may be a write of its own that it forgot. */
     uint32_t epoch;
     const uint32_t *field_epochs;
+    const Retyping *retypings;
 } Merge;
 
 typedef enum {

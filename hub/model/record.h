@@ -57,6 +57,12 @@ typedef struct {
     Slot *slots;      /* One per field. Without a key, only under LINK_IN_DOUBT: the shadows are what was sent. */
 } Link;
 
+/* A field's last change of type, as one binding met it. */
+typedef struct {
+    uint32_t epoch; /* The shadow of a link that is older was read as `former`. */
+    Type former;
+} Retyping;
+
 typedef enum {
     RECORD_INCOMPLETE = 1 << 0, /* New, with a reference that is not resolved yet. Not exported. */
     RECORD_FORGOTTEN = 1 << 1,  /* Erased. Nothing is merged into it, and nothing brings it back. */

@@ -68,6 +68,10 @@ static int64_t instant_of(Loader *loader, Value stamp)
 static Value converted(Arena *arena, Type from, Type to, Value value)
 {
     Value result = VALUE_NULL;
+    if (value.data && from == TYPE_BOOLEAN && type_is_number(to))
+        value = value_of(value_is_word(value, "true") ? "1" : "0");
+    if (value.data && from == TYPE_TIMESTAMP && to == TYPE_DATETIME && g_str_has_suffix(value.data, "+00:00"))
+        value.size -= strlen("+00:00");
     if (value_is_null(value) || from == TYPE_REF || to == TYPE_REF || value_parse(to, value, NULL, arena, &result))
         return VALUE_NULL;
     return result;

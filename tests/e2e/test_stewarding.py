@@ -218,6 +218,22 @@ def test_forget_with_cascade_erases_children_merged_records_and_old_fields(plain
     assert "cannot come back" in plain.run("restore", "customer", "hub:2", exit=2).stderr
 
 
+@pytest.mark.parametrize("dismissed", [False, True])
+def test_forget_reaches_a_row_that_was_never_imported(plain, small, dismissed):
+    key = small.crm.insert("customers", name="Erasmus", country="Batavia")
+    plain.sync(exit=1)
+    if dismissed:
+        plain.run("rejects", "dismiss", "--reason", "unknown-code")
+    plain.run("forget", "customer", f"crm:{key}", exit=2)
+    assert b"Batavia" in hub_bytes(plain)
+    assert plain.json("forget", "customer", f"crm:{key}", "--yes")["deletes"] == [f"crm:{key}"]
+    assert b"Batavia" not in hub_bytes(plain)
+    plain.sync()
+    assert small.names() == ["c0", "c1", "c2"]
+    assert b"Batavia" not in hub_bytes(plain) and b"Erasmus" not in hub_bytes(plain)
+    plain.assert_quiet()
+
+
 def test_forget_keeps_children_unless_asked(world, shop):
     shop.fill(2, orders_each=1)
     world.sync()

@@ -1,3 +1,4 @@
+#include "hub/model/table.h"
 #include "hub/service/names.h"
 #include "hub/service/steward/internal.h"
 
@@ -96,7 +97,8 @@ bool case_save(Case *self, const Record *record, GError **error)
 
 bool case_can_take(Case *self, const Field *field, Value *value, bool *can, GError **error)
 {
-    *can = true;
+    *can = value_is_null(*value) || field->type != TYPE_CODE ||
+           names_contain((Names){field->codes->codes, field->codes->n_codes}, value->data);
     if (value_is_null(*value) || field->type == TYPE_CODE)
         return true;
     *can =

@@ -137,13 +137,31 @@ static bool refuse(const Forgetting *forgetting, const char *name, GError **erro
                           : "");
 }
 
+/* A row that was rejected at its first import gets a blank record, by which it is deleted like any other. */
+static const Record *find_or_adopt(Case *self, const char *row, GError **error)
+{
+    bool is_stray = false;
+    if (!find_stray(self->desk.store, self->entity, row, &is_stray, error))
+        return NULL;
+    if (!is_stray)
+        return find_record(self->desk.store, self->records, row, error);
+    Record *record = ledger_create(self->desk.ledger, self->records, error);
+    if (!record)
+        return NULL;
+    Value key;
+    const Binding *binding = find_binding(self->entity, row, &key);
+    record->modified_us = self->desk.now_us;
+    links_adopt(self, record, binding, key);
+    return ledger_save(self->desk.ledger, self->records, error) ? record : NULL;
+}
+
 static bool forget_row(Case *self, const char *row, ForgetOptions options, GError **error)
 {
     const Mapping *mapping = ledger_mapping(self->desk.ledger);
     g_auto(Forgetting) forgetting = {self, mapping, options, g_new(GArray *, mapping->n_entities), 0, 0};
     for (size_t i = 0; i < mapping->n_entities; i++)
         forgetting.doomed[i] = ids_new();
-    const Record *record = find_record(self->desk.store, self->records, row, error);
+    const Record *record = find_or_adopt(self, row, error);
     if (!record)
         return false;
     if (record->flags & RECORD_ABSORBED && !(record->flags & RECORD_FORGOTTEN))
