@@ -162,6 +162,15 @@ static bool detail(Connector *connector, Table *table, GError **error)
            (own(connector)->detail ? own(connector)->detail : catalog_detail)(connector, table, error);
 }
 
+static bool read_rules(Connector *connector, Table *table, GError **error)
+{
+    if (own(connector)->read_rules)
+        return own(connector)->read_rules(connector, table, error);
+    table->guards = arena_array(table->arena, Guard, 1);
+    table->guards[table->n_guards++].name = "any trigger, check constraint or collation";
+    return true;
+}
+
 static GStrv list_tables(Connector *connector, GError **error)
 {
     return (own(connector)->list_tables ? own(connector)->list_tables : catalog_list_tables)(connector, error);
@@ -332,8 +341,10 @@ const ConnectorType odbc_connector = {
     .describe = describe,
     .describe_ahead = describe_ahead,
     .detail = detail,
+    .read_rules = read_rules,
     .vet = sql_vet,
     .try_check = sql_try_check,
+    .try_index = sql_try_index,
     .list_tables = list_tables,
     .may_create_tables = may_create_tables,
     .server_zone = server_zone,

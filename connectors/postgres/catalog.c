@@ -2,6 +2,7 @@
 #include "connectors/sql/catalog.h"
 
 #include "connectors/postgres/server.h"
+#include "connectors/sql/rules.h"
 #include "connectors/sql/statement.h"
 #include "hub/base/embedded.h"
 #include "hub/base/error.h"
@@ -299,6 +300,23 @@ bool pg_detail(Connector *connector, Table *table, GError **error)
         fill_labels(table->arena, &table->columns[i], labels);
     }
     table->detailed = true;
+    return true;
+}
+
+bool pg_read_rules(Connector *connector, Table *table, GError **error)
+{
+    SqlConnector *self = (SqlConnector *)connector;
+    Value oid = value_of(((const PgTable *)table->private_data)->oid);
+    g_autoptr(Batch) indexes = batch_new(5);
+    g_autoptr(Batch) guards = batch_new(4);
+    g_autoptr(Batch) defaults = batch_new(2);
+    if (!sql_queue(self, embedded_text("connectors/postgres/loose_indexes.sql"), &oid, 1, indexes, error) ||
+        !sql_queue(self, embedded_text("connectors/postgres/guards.sql"), &oid, 1, guards, error) ||
+        !ask(self, "connectors/postgres/defaults.sql", oid.data, defaults, error))
+        return false;
+    sql_fill_loose_indexes(table, indexes);
+    sql_fill_guards(table, guards);
+    sql_fill_constants(table, defaults);
     return true;
 }
 

@@ -48,17 +48,18 @@ bool pg_fail(Postgres *self, const PGresult *result, GError **error)
     /* A trigger may raise any code it likes, and a row policy shares one with a missing right. */
     bool of_row = IS_AMONG(field(result, PG_DIAG_SOURCE_FUNCTION), "exec_stmt_raise", "ExecWithCheckOptions");
     ErrorCode code = ERROR_TABLE;
+    bool is_standby = IS_AMONG(state, "25006") && !(self->in_transaction && self->reads_only);
     if (IS_AMONG(state, "40", "55P03"))
         code = ERROR_RETRY;
     else if (self->lost || !IS_AMONG(field(result, PG_DIAG_SEVERITY_NONLOCALIZED), "ERROR") ||
-             IS_AMONG(state, "08", "25006", "53", "57", "58", "XX"))
+             IS_AMONG(state, "08", "53", "57", "58", "XX") || is_standby)
         code = ERROR_SYSTEM;
     else if (of_row || !IS_AMONG(state, "0A", "25", "3F", "42", "55"))
         g_strlcpy(self->refusal, state, sizeof self->refusal);
     g_autoptr(Arena) arena = arena_new();
     error_set(error, code, "%s",
               pg_message(arena, state, field(result, PG_DIAG_MESSAGE_PRIMARY), field(result, PG_DIAG_MESSAGE_DETAIL)));
-    if (IS_AMONG(state, "25006"))
+    if (is_standby)
         error_hint(error, "It is a standby, or read-only for this role. Connect to the primary, or give its bindings "
                           "`direction: import`.");
     return false;

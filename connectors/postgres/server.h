@@ -65,6 +65,7 @@ Table *pg_describe(Connector *connector, const char *name, GError **error);
 /* `count` is not 0. It leaves NULL in `tables` for one that is missing. */
 bool pg_describe_many(Connector *connector, const char *const *names, size_t count, Table **tables, GError **error);
 bool pg_detail(Connector *connector, Table *table, GError **error);
+bool pg_read_rules(Connector *connector, Table *table, GError **error);
 GStrv pg_list_tables(Connector *connector, GError **error);
 bool pg_may_create_tables(Connector *connector, bool *may, GError **error);
 bool pg_has_table(SqlConnector *self, const char *name, bool *found, GError **error);

@@ -107,6 +107,8 @@ bool sql_digest(Connector *connector, const Shape *shape, int64_t *count, int64_
 const char *sql_vet(Connector *connector, const Column *column, Value value);
 bool sql_try_check(Connector *connector, const Shape *shape, const char *check, const Batch *rows, bool *broken,
                    GError **error);
+bool sql_try_index(Connector *connector, const Shape *shape, const LooseIndex *index, const Batch *rows,
+                   IndexEntry *entries, GError **error);
 bool sql_write(Connector *connector, Changes *changes, GError **error);
 bool sql_receipts_read(Connector *connector, Receipt *receipts, size_t count, bool create, GError **error);
 bool sql_receipt_advance(Connector *connector, const Receipt *receipt, int64_t expected, GError **error);

@@ -94,6 +94,9 @@ bool sqlite_detail(Connector *connector, Table *table, GError **error);
 GStrv sqlite_list_tables(Connector *connector, GError **error);
 bool sqlite_has_table(SqlConnector *sql, const char *name, bool *found, GError **error);
 
+/* rules.c */
+bool sqlite_read_rules(Connector *connector, Table *table, GError **error);
+
 /* horizon.c */
 bool sqlite_horizon(Connector *connector, char **memory, Horizon *out, GError **error);
 

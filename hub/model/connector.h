@@ -88,6 +88,12 @@ typedef struct {
     Batch *stored;
 } Changes;
 
+/* The entry that a new row would have in a unique index. */
+typedef struct {
+    uint64_t hash; /* 0 if it would have none, or one with a null. */
+    bool taken;    /* A row of the table has it. */
+} IndexEntry;
+
 #define RECEIPT_TABLE "navette_receipt"
 
 /* One row of that table. */
@@ -134,11 +140,16 @@ struct ConnectorType {
     bool (*describe_ahead)(Connector *self, const char *const *tables, GError **error);
     /* Optional. Fills in indexes, foreign keys, checks and rights. */
     bool (*detail)(Connector *self, Table *table, GError **error);
+    /* Optional, after `detail`. Fills in loose indexes, guards and constant defaults. */
+    bool (*read_rules)(Connector *self, Table *table, GError **error);
     /* Optional. Why `write` would refuse this value for the column, as a static phrase; NULL if it cannot tell. */
     const char *(*vet)(Connector *self, const Column *column, Value value);
     /* Optional. Sets `broken` for each of `rows` that breaks one of Table.checks, whose columns the shape has. */
     bool (*try_check)(Connector *self, const Shape *shape, const char *check, const Batch *rows, bool *broken,
                       GError **error);
+    /* With `read_rules`. What the index would make of each of `rows`. `entries` is zeroed. */
+    bool (*try_index)(Connector *self, const Shape *shape, const LooseIndex *index, const Batch *rows,
+                      IndexEntry *entries, GError **error);
     /* Optional. The application's tables, without ours. */
     GStrv (*list_tables)(Connector *self, GError **error);
     /* Optional. Whether our user may make the receipt table. */

@@ -27,6 +27,7 @@ typedef struct {
     bool insert_denied, update_denied;
     const char *forbidden_sequence; /* One that its default draws from and we may not use, or NULL. */
     Names labels;                   /* All that an enum type takes, where `declared` does not list it. */
+    Value constant;                 /* Filled by `read_rules`: its default, if that is a plain constant; else null. */
 } Column;
 
 typedef struct {
@@ -35,6 +36,27 @@ typedef struct {
     bool unique;
     bool partial; /* Has a condition, or an expression among its parts. */
 } Index;
+
+/* One part of a LooseIndex, as expressions of the table's columns. */
+typedef struct {
+    const char *given;  /* For a row that is yet to be inserted. */
+    const char *stored; /* For a row of the table, so that = compares as the index does, and can use it. */
+    const char *folded; /* As `given`; the same bytes only for values that are equal to the index. */
+} IndexTerm;
+
+/* A unique index that equal values do not explain: it has a condition, an expression, or a loose collation. */
+typedef struct {
+    const char *name;
+    const char *condition; /* Or NULL. */
+    IndexTerm *terms;
+    size_t n_terms;
+} LooseIndex;
+
+/* A way in which a trigger, or another rule, may refuse a write. */
+typedef struct {
+    const char *name;  /* trigger "positive" */
+    const char *check; /* What it asks of a new row, as a check constraint; NULL if only a write would tell. */
+} Guard;
 
 typedef enum { ACTION_RESTRICT, ACTION_CASCADE, ACTION_SET } Action;
 
@@ -70,6 +92,12 @@ typedef struct {
     size_t n_references, n_referrers;
     Names checks; /* The text of its check constraints. */
     bool may_select, may_insert, may_update, may_delete;
+
+    /* Filled by the connector's `read_rules`. */
+    LooseIndex *loose_indexes;
+    size_t n_loose_indexes;
+    Guard *guards;
+    size_t n_guards;
 } Table;
 
 Table *table_new(const char *name);

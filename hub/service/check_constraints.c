@@ -212,6 +212,33 @@ static void check_check(Checker *checker, const Binding *binding, const char *te
     }
 }
 
+bool check_is_exclusion(const char *check)
+{
+    return g_str_has_prefix(check, "EXCLUDE ");
+}
+
+void check_cannot_judge(Checker *checker, const Binding *binding, const char *rule, const char *why)
+{
+    check_find(checker, LEVEL_WARNING, binding, NULL, "the rows that %s of %s would refuse could not be counted: %s",
+               rule, check_name_table(checker, binding), why)
+        ->remedy = "A row that it refuses becomes a reject, and stops only itself. To know beforehand, sync a copy.";
+}
+
+static void list_unjudged(Checker *checker, const Binding *binding)
+{
+    const Table *table = port_table(check_port(checker, binding));
+    const char *why = "only a write would tell";
+    for (size_t i = 0; i < table->checks.count; i++)
+        if (check_is_exclusion(table->checks.names[i]))
+            check_cannot_judge(checker, binding, table->checks.names[i], why);
+    for (size_t i = 0; i < table->n_guards; i++)
+        if (!table->guards[i].check)
+            check_cannot_judge(checker, binding, table->guards[i].name, why);
+    for (const LooseIndex *index = table->loose_indexes; index < table->loose_indexes + table->n_loose_indexes; index++)
+        if (!index->n_terms)
+            check_cannot_judge(checker, binding, arena_printf(checker->arena, "unique index \"%s\"", index->name), why);
+}
+
 void check_constraints(Checker *checker, const Binding *binding)
 {
     if (!check_is_written(binding))
@@ -222,4 +249,5 @@ void check_constraints(Checker *checker, const Binding *binding)
     Names checks = port_table(check_port(checker, binding))->checks;
     for (size_t i = 0; i < checks.count; i++)
         check_check(checker, binding, checks.names[i]);
+    list_unjudged(checker, binding);
 }

@@ -95,7 +95,8 @@ void survey_note(Survey *survey, const Party *target, Fate fate, Instance instan
     tally_add(survey->tally, instance);
 }
 
-static void claim_unique_values(Survey *survey, Party *target, const Row *row)
+/* False if one is taken. */
+static bool claim_unique_values(Survey *survey, Party *target, const Row *row)
 {
     uint64_t hashes[MATCH_MAX_ALTERNATIVES];
     hash_row(survey, &target->uniques, row, hashes);
@@ -107,7 +108,9 @@ static void claim_unique_values(Survey *survey, Party *target, const Row *row)
                                               target->unique_names[i]);
             survey_note(survey, target, FATE_INSERTED,
                         (Instance){PROBLEM_DUPLICATE, .field = field, .key = row->key, .detail = detail});
+            return false;
         }
+    return true;
 }
 
 static void judge_value(Survey *survey, const Party *target, Fate fate, const Rehearsal *trial, Instance instance)
@@ -158,6 +161,7 @@ bool survey_rehearse(Survey *survey, Party *target, GError **error)
     Store *store = survey->checker->store;
     Value *keys = arena_array(rows->arena, Value, rows->count);
     Fate *fates = arena_array(rows->arena, Fate, rows->count);
+    survey->duplicates = arena_array(rows->arena, bool, rows->count);
     if (store && target->linked && survey->source->linked &&
         !store_keys_of_ids(store, target->binding, survey->ids, rows->count, rows->arena, keys, error))
         return false;
@@ -168,14 +172,14 @@ bool survey_rehearse(Survey *survey, Party *target, GError **error)
         if (fates[i] == FATE_AMBIGUOUS)
             survey_note(survey, target, fates[i], (Instance){PROBLEM_AMBIGUOUS, .key = rows->rows[i].key});
         else if (fates[i] == FATE_INSERTED)
-            claim_unique_values(survey, target, &rows->rows[i]);
+            survey->duplicates[i] = !claim_unique_values(survey, target, &rows->rows[i]);
     }
     survey->blamed = target->binding;
     for (const Field *field = survey->entity->fields; field < survey->entity->fields + survey->entity->n_fields;
          field++)
         if (port_writes(target->port, field) && !rehearse_field(survey, target, field, fates, error))
             return false;
-    if (!survey_try_checks(survey, target, fates, error))
+    if (!survey_try_rules(survey, target, fates, error))
         return false;
     survey->blamed = survey->source->binding;
     return true;

@@ -69,6 +69,8 @@ GArray *check_uniquenesses(Checker *checker, const Binding *binding);
 FieldList check_natural_key(const Checker *checker, const Entity *entity);
 /* Those that a check constraint names. `*written` is the first field among them that the port writes, or NULL. */
 Names check_constraint_columns(const Port *port, const char *text, Arena *arena, const Field **written);
+bool check_is_exclusion(const char *check); /* Such a constraint is about several rows. */
+void check_cannot_judge(Checker *checker, const Binding *binding, const char *rule, const char *why);
 void check_constraints(Checker *checker, const Binding *binding);
 
 /* check_fields.c: types, sizes and code lists. It says less of what check_rows() has already counted. */

@@ -209,7 +209,7 @@ static void pass(Survey *survey, Party *party, Visitor read)
 static void open_party(Checker *checker, const Binding *binding, Party *party)
 {
     *party = (Party){binding, check_port(checker, binding), .matches = g_hash_table_new(NULL, NULL),
-                     .taken = g_hash_table_new(NULL, NULL)};
+                     .taken = g_hash_table_new(NULL, NULL), .untried = g_hash_table_new(NULL, NULL)};
     party->linked = checker->ledger && ledger_progress(checker->ledger, binding)->links;
     g_autoptr(GArray) all = party->port && check_inserts(binding) ? check_uniquenesses(checker, binding) : NULL;
     for (guint i = 0; all && i < all->len && party->uniques.count < MATCH_MAX_ALTERNATIVES; i++) {
@@ -273,5 +273,6 @@ void check_rows(Checker *checker, const Entity *entity)
     for (size_t i = 0; i < entity->n_bindings; i++) {
         g_hash_table_unref(parties[i].matches);
         g_hash_table_unref(parties[i].taken);
+        g_hash_table_unref(parties[i].untried);
     }
 }

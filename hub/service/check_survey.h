@@ -16,8 +16,8 @@ typedef struct {
     GHashTable *matches; /* How often each match hash occurs. */
     Matcher uniques;     /* One alternative per unique index, */
     const char *unique_names[MATCH_MAX_ALTERNATIVES];
-    GHashTable *taken; /* and the hashes of their values there. */
-    bool *untried;     /* By check constraint: the engine has failed to judge by it. */
+    GHashTable *taken;   /* and the hashes of their values there. */
+    GHashTable *untried; /* The rules that its rows cannot be judged by. */
 } Party;
 
 typedef struct {
@@ -36,6 +36,7 @@ typedef struct {
     /* Of one batch. */
     Rows rows;
     int64_t *ids;
+    bool *duplicates; /* Per row: the target in hand would refuse it as one. */
     int64_t now_us;
 } Survey;
 
@@ -52,4 +53,4 @@ bool survey_rehearse(Survey *survey, Party *target, GError **error);
 void survey_note(Survey *survey, const Party *target, Fate fate, Instance instance);
 
 /* check_trials.c. `fates` has one for each row of the batch. */
-bool survey_try_checks(Survey *survey, Party *target, const Fate *fates, GError **error);
+bool survey_try_rules(Survey *survey, Party *target, const Fate *fates, GError **error);

@@ -32,6 +32,7 @@ static const struct {
                            "cycle has already imported need `navette merge`."},
     [PROBLEM_CHECK] = {LEVEL_ERROR, "would be refused by a check constraint of",
                        "Mend the rows, or loosen the constraint."},
+    [PROBLEM_GUARD] = {LEVEL_ERROR, "would be refused by a trigger of", "Mend the rows, or loosen the trigger."},
     [PROBLEM_ROUNDED] = {LEVEL_WARNING, "would lose precision in",
                          "Give the column more precision, if that matters. The rounding does not flow back."},
     [PROBLEM_READ_AS_NULL] = {LEVEL_WARNING, "would have a value that means null in",

@@ -16,6 +16,7 @@ typedef enum {
     PROBLEM_NULL,
     PROBLEM_DUPLICATE,
     PROBLEM_CHECK,
+    PROBLEM_GUARD,
     PROBLEM_ROUNDED,
     PROBLEM_READ_AS_NULL,
 } Problem;
@@ -27,7 +28,7 @@ typedef struct {
     Value key;
     const char *detail; /* About this row, or NULL. For PROBLEM_UNKNOWN_CODE, the quoted value. */
     bool doubtful;      /* A rule may keep the row from going there. */
-    const char *rule;   /* For PROBLEM_CHECK, its entry in Table.checks. */
+    const char *rule;   /* The address of the rule that the engine judged by, or NULL. */
 } Instance;
 
 typedef struct Tally Tally;

@@ -231,8 +231,9 @@ static bool follow_zone(Connector *connector, BeginMode mode, GError **error)
         "AND user = SUBSTRING_INDEX(USER(), '@', 1)",                                                                  \
     .own.begin = follow_zone, .lists_rows = true, .counts_rows = true, .holds_nul = true,                              \
     .has_table = mariadb_has_table, .own.describe = mariadb_describe, .own.detail = mariadb_detail,                    \
-    .own.list_tables = mariadb_list_tables, .own.may_create_tables = mariadb_may_create_tables,                        \
-    .own.preparation = mariadb_preparation, .own.deleted_keys = mariadb_deleted_keys
+    .own.read_rules = mariadb_read_rules, .own.list_tables = mariadb_list_tables,                                      \
+    .own.may_create_tables = mariadb_may_create_tables, .own.preparation = mariadb_preparation,                        \
+    .own.deleted_keys = mariadb_deleted_keys
 
 /* A long IN list would become a join, which may lock rows that are not in it. A write turns autocommit off, so that
  * no statement commits alone once the server has ended the transaction. */

@@ -6,6 +6,7 @@
 Table *mariadb_describe(Connector *connector, const char *name, GError **error);
 bool mariadb_describe_ahead(Connector *connector, const char *const *tables, GError **error);
 bool mariadb_detail(Connector *connector, Table *table, GError **error);
+bool mariadb_read_rules(Connector *connector, Table *table, GError **error);
 GStrv mariadb_list_tables(Connector *connector, GError **error);
 bool mariadb_may_create_tables(Connector *connector, bool *may, GError **error);
 bool mariadb_has_table(SqlConnector *base, const char *name, bool *found, GError **error);

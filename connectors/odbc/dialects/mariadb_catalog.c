@@ -1,6 +1,7 @@
 #include "connectors/odbc/dialects/mariadb.h"
 
 #include "connectors/sql/catalog.h"
+#include "connectors/sql/rules.h"
 #include "hub/base/embedded.h"
 
 enum { ER_TABLE_ACCESS_DENIED = 1142 };
@@ -232,6 +233,22 @@ bool mariadb_detail(Connector *connector, Table *table, GError **error)
         is_allowed(self, arena_printf(table->arena, "EXPLAIN DELETE FROM %s WHERE FALSE", table->quoted));
     table->detailed = read_foreign_keys(self, table, error) && read_checks(self, table, error);
     return table->detailed;
+}
+
+static bool fill(Odbc *self, const char *name, Table *table, void (*filler)(Table *, const Batch *), GError **error)
+{
+    const Batch *rows = ask(self, name, table, error);
+    if (rows)
+        filler(table, rows);
+    return rows != NULL;
+}
+
+bool mariadb_read_rules(Connector *connector, Table *table, GError **error)
+{
+    Odbc *self = (Odbc *)connector;
+    return fill(self, "loose_indexes", table, sql_fill_loose_indexes, error) &&
+           fill(self, "guards", table, sql_fill_guards, error) &&
+           fill(self, "defaults", table, sql_fill_constants, error);
 }
 
 GStrv mariadb_list_tables(Connector *connector, GError **error)

@@ -123,6 +123,7 @@ const OdbcDialect postgresql_dialect = {
     .has_table = pg_has_table,
     .own = {.describe = describe,
             .detail = pg_detail,
+            .read_rules = pg_read_rules,
             .list_tables = pg_list_tables,
             .may_create_tables = pg_may_create_tables,
             .server_zone = server_zone,

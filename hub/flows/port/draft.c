@@ -1,4 +1,4 @@
-/* Writes that are encoded and never sent, to be judged by the table's check constraints. */
+/* Writes that are encoded and never sent, to be judged by the table's rules. */
 #include "hub/base/clock.h"
 #include "hub/flows/port/survey.h"
 #include "hub/flows/port/writer.h"
@@ -35,55 +35,69 @@ static Value foresee_cell(const Draft *draft, size_t row, const Column *column)
         return VALUE_SKIP;
     if (port_filling(port, column) != FILLING_NONE)
         return draft->writer.jobs[row].raw[at];
+    if (column->constant.data)
+        return column->constant;
     return column->nullable && !column->has_default && !column->generated && !column->automatic ? VALUE_NULL
                                                                                                 : VALUE_SKIP;
 }
 
-static const char *describe_row(const Shape *shape, const Value *row, Arena *arena)
+/* False if the write is not to be judged. */
+static bool foresee_row(const Draft *draft, size_t row, Trial *trial, Value *cells)
 {
-    const char *text = "";
-    for (size_t i = 0; i < shape->n_columns; i++)
-        text = arena_printf(arena, "%s%s%s = %s", text, i ? ", " : "", shape->columns[i]->name,
-                            value_quote(arena, TYPE_TEXT, row[i]));
-    return text;
+    const Writer *writer = &draft->writer;
+    if (!draft->writes[row].values || !job_is_going(&writer->jobs[row]))
+        return false;
+    for (size_t i = 0; i < trial->shape.n_columns; i++) {
+        const Column *column = trial->shape.columns[i];
+        cells[i] = foresee_cell(draft, row, column);
+        if (value_is_skip(cells[i]) || trial->shape.types[i] == TYPE_BYTES) {
+            trial->open = draft->writes[row].operation == OPERATION_INSERT ? column : trial->open;
+            return false;
+        }
+        if (connector_vet(writer->port->connector, column, cells[i]))
+            return false;
+    }
+    return true;
 }
 
-bool port_try_check(const Draft *draft, const char *check, Names columns, const char **breaches, GError **error)
+Trial draft_trial(const Draft *draft, Names columns, bool only_inserts)
 {
     const Writer *writer = &draft->writer;
     const Sheet *sheet = &writer->port->main;
-    Arena *arena = writer->arena;
+    Batch *rows = batch_new(columns.count);
+    Arena *arena = rows->arena;
     Type *types = arena_array(arena, Type, columns.count);
-    Shape shape = {sheet->table, arena_array(arena, const Column *, columns.count), types, .n_columns = columns.count};
-    const ConnectorType *type = sheet->connector->type;
-    if (!type->try_check)
-        return true;
-    bool possible = true;
+    Trial trial = {{sheet->table, arena_array(arena, const Column *, columns.count), types, .n_columns = columns.count},
+                   rows,
+                   arena_array(arena, size_t, writer->count),
+                   NULL};
     for (size_t i = 0; i < columns.count; i++) {
         size_t at = sheet_position(sheet, columns.names[i]);
-        shape.columns[i] = table_column(sheet->table, columns.names[i]);
-        types[i] = at == NOWHERE ? shape.columns[i]->type : sheet->uses[at];
-        possible &= types[i] != TYPE_BYTES;
+        trial.shape.columns[i] = table_column(sheet->table, columns.names[i]);
+        types[i] = at == NOWHERE ? trial.shape.columns[i]->type : sheet->uses[at];
     }
-    g_autoptr(Batch) rows = batch_new(columns.count);
-    size_t *origins = arena_array(arena, size_t, writer->count);
     Value *cells = arena_array(arena, Value, columns.count);
-    for (size_t row = 0; possible && row < writer->count; row++) {
-        bool known = draft->writes[row].values && job_is_going(&writer->jobs[row]);
-        for (size_t i = 0; known && i < columns.count; i++) {
-            cells[i] = foresee_cell(draft, row, shape.columns[i]);
-            known = !value_is_skip(cells[i]) && !connector_vet(sheet->connector, shape.columns[i], cells[i]);
-        }
-        if (known) {
-            origins[rows->count] = row;
-            batch_append(rows, cells);
-        }
+    for (size_t row = 0; row < writer->count; row++) {
+        if ((only_inserts && draft->writes[row].operation != OPERATION_INSERT) ||
+            !foresee_row(draft, row, &trial, cells))
+            continue;
+        trial.origins[rows->count] = row;
+        batch_append(rows, cells);
     }
-    bool *broken = arena_array(arena, bool, rows->count);
-    if (rows->count && !type->try_check(sheet->connector, &shape, check, rows, broken, error))
-        return false;
-    for (size_t i = 0; i < rows->count; i++)
-        if (broken[i])
-            breaches[origins[i]] = describe_row(&shape, batch_row(rows, i), arena);
-    return true;
+    return trial;
+}
+
+void trial_clear(Trial *trial)
+{
+    batch_free(trial->rows);
+}
+
+const char *trial_describe(const Trial *trial, size_t row)
+{
+    Arena *arena = trial->rows->arena;
+    const char *text = "";
+    for (size_t i = 0; i < trial->shape.n_columns; i++)
+        text = arena_printf(arena, "%s%s%s = %s", text, i ? ", " : "", trial->shape.columns[i]->name,
+                            value_quote(arena, TYPE_TEXT, batch_row(trial->rows, row)[i]));
+    return text;
 }

@@ -2,7 +2,10 @@
 
 bool port_survey(Port *port, GError **error)
 {
-    return port_detail(port, error) && sheet_sample(&port->main, error);
+    const ConnectorType *type = port->connector->type;
+    return port_detail(port, error) &&
+           (!type->read_rules || type->read_rules(port->connector, port->main.table, error)) &&
+           sheet_sample(&port->main, error);
 }
 
 const Column *port_value_column(const Port *port, const Field *field)

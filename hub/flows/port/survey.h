@@ -36,6 +36,14 @@ bool port_rehearse(Port *port, const Field *field, Rehearsal *rehearsals, size_t
 typedef struct Draft Draft;
 /* Of each write, only `operation` and `values` count; one with no values is passed over. All lives in `arena`. */
 const Draft *port_draft(Port *port, const Write *writes, size_t count, Arena *arena, GError **error);
-/* For each write that breaks `check`, which names `columns`, spells their values in `breaches`. A write that leaves
- * one of them to the system is not judged. */
-bool port_try_check(const Draft *draft, const char *check, Names columns, const char **breaches, GError **error);
+/* The writes of a draft that a rule can judge: those that leave none of its columns to the system. */
+typedef struct {
+    Shape shape;
+    Batch *rows;
+    size_t *origins;    /* Each row's place among the writes. */
+    const Column *open; /* One for want of which an insert was left out, or NULL. */
+} Trial;
+Trial draft_trial(const Draft *draft, Names columns, bool only_inserts);
+void trial_clear(Trial *trial);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Trial, trial_clear)
+const char *trial_describe(const Trial *trial, size_t row); /* low = "9", high = "1" */
