@@ -71,21 +71,37 @@ static Value value_sent(const Piece *piece, size_t row, size_t column)
     return batch_row(column < changes->shape->n_key ? changes->stored : changes->rows, row)[column];
 }
 
-static bool send_rows(Postgres *self, const Piece *piece, GError **error)
+static void spell_as_text(const Piece *piece, GString *data)
 {
     const Shape *shape = piece->changes->shape;
-    g_autoptr(GString) data = g_string_sized_new(2 * CHUNK_BYTES);
     for (size_t i = 0; i < piece->count; i++) {
         for (size_t k = 0; k < piece->n_columns; k++) {
             append_value(data, shape->columns[piece->columns[k]], value_sent(piece, piece->rows[i], piece->columns[k]));
             g_string_append_c(data, k + 1 < piece->n_columns ? '\t' : '\n');
         }
-        if (data->len < CHUNK_BYTES && i + 1 < piece->count)
-            continue;
-        if (!pg_copy_put(self, data, error))
-            return false;
-        g_string_truncate(data, 0);
     }
+}
+
+static bool spell_as_binary(const Piece *piece, GString *data)
+{
+    static const char header[] = "PGCOPY\n\377\r\n\0\0\0\0\0\0\0\0"; /* With its NUL: no flags, no extension. */
+    const Shape *shape = piece->changes->shape;
+    g_string_append_len(data, header, sizeof header);
+    for (size_t i = 0; i < piece->count; i++) {
+        pg_put_integer(data, (int64_t)piece->n_columns, sizeof(int16_t));
+        for (const size_t *k = piece->columns; k < piece->columns + piece->n_columns; k++)
+            if (!pg_put_binary(data, shape->table, shape->columns[*k], value_sent(piece, piece->rows[i], *k)))
+                return false;
+    }
+    pg_put_integer(data, -1, sizeof(int16_t));
+    return true;
+}
+
+static bool send_data(Postgres *self, const GString *data, GError **error)
+{
+    for (size_t done = 0; done < data->len; done += CHUNK_BYTES)
+        if (!pg_copy_put(self, (Value){data->str + done, MIN(CHUNK_BYTES, data->len - done)}, error))
+            return false;
     return pg_copy_end(self, error);
 }
 
@@ -120,8 +136,12 @@ bool pg_copy(Postgres *self, const Piece *piece, bool *all, GError **error)
     g_autoptr(GString) sql = g_string_new("");
     g_string_printf(sql, "COPY %s (", shape->table->quoted);
     sql_append_columns(sql, &pg_dialect, &keyed);
-    g_string_append(sql, ") FROM STDIN");
-    if (!pg_copy_begin(self, sql->str, error) || !send_rows(self, &keyed, error))
+    g_autoptr(GString) data = g_string_new("");
+    bool is_binary = self->behaviour.as_described && spell_as_binary(&keyed, data);
+    if (!is_binary)
+        spell_as_text(&keyed, g_string_truncate(data, 0));
+    g_string_append(sql, is_binary ? ") FROM STDIN (FORMAT binary)" : ") FROM STDIN");
+    if (!pg_copy_begin(self, sql->str, error) || !send_data(self, data, error))
         return false;
     /* While the server is at work. */
     foresee_rows(piece, !self->behaviour.after_insert && self->behaviour.as_described);

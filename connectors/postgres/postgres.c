@@ -44,8 +44,10 @@ static bool queue(SqlConnector *sql, const char *text, const Value *parameters, 
 static bool control(SqlConnector *sql, const char *text, GError **error)
 {
     Postgres *self = (Postgres *)sql;
-    if (g_str_has_prefix(text, pg_dialect.rollback_to))
-        self->mode = MODE_UNKNOWN; /* It undoes settings too. */
+    if (g_str_has_prefix(text, pg_dialect.rollback_to)) { /* It undoes settings and locks too. */
+        self->mode = MODE_UNKNOWN;
+        self->behaviour.fresh = false;
+    }
     return pg_queue_plain(self, text, error);
 }
 

@@ -39,8 +39,7 @@ static size_t count_digits(const char *text)
     return count;
 }
 
-/* The number of digits after the point, or -1 unless the server would print the number this way. */
-static int plain_scale(Value value)
+int pg_plain_scale(Value value)
 {
     const char *whole = value.data + (value.data[0] == '-');
     size_t digits = count_digits(whole);
@@ -60,7 +59,7 @@ static Value pad(Arena *arena, Value value, size_t count, char filler)
 
 static Value foresee_decimal(const Column *column, Value value, Arena *arena)
 {
-    int scale = plain_scale(value);
+    int scale = pg_plain_scale(value);
     if (scale < 0 || (column->precision && (scale > column->scale || strchr(column->declared, '-'))))
         return VALUE_NULL;
     if (!column->precision || scale == column->scale)
@@ -96,7 +95,7 @@ static Value foresee(uint32_t oid, const Column *column, Type type, Value value,
     case OID_INT2:
     case OID_INT4:
     case OID_INT8:
-        same = plain_scale(value) == 0;
+        same = pg_plain_scale(value) == 0;
         break;
     case OID_FLOAT8: /* Perhaps in another spelling, of the same double. */
         same = type == TYPE_FLOAT;

@@ -217,9 +217,9 @@ bool pg_copy_begin(Postgres *self, const char *sql, GError **error)
     return pg_fail(self, result, error);
 }
 
-bool pg_copy_put(Postgres *self, const GString *data, GError **error)
+bool pg_copy_put(Postgres *self, Value data, GError **error)
 {
-    return (PQputCopyData(self->connection, data->str, (int)data->len) > 0 || pg_fail(self, NULL, error)) &&
+    return (PQputCopyData(self->connection, data.data, (int)data.size) > 0 || pg_fail(self, NULL, error)) &&
            flush(self, error);
 }
 

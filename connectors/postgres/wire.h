@@ -85,7 +85,7 @@ PGresult *pg_run(Postgres *self, const Call *call, GError **error); /* pg_queue(
 
 /* COPY FROM STDIN. pg_copy_end() sends the end, and pg_copy_result() waits for the number of rows. */
 bool pg_copy_begin(Postgres *self, const char *sql, GError **error);
-bool pg_copy_put(Postgres *self, const GString *data, GError **error);
+bool pg_copy_put(Postgres *self, Value data, GError **error);
 bool pg_copy_end(Postgres *self, GError **error);
 bool pg_copy_result(Postgres *self, int64_t *count, GError **error);
 

@@ -133,8 +133,10 @@ static bool try_copy(Postgres *self, const Piece *piece, const char **objection,
     /* Keys that are drawn in vain leave a gap, so they go with the question only if its last answer was good. */
     bool early = takes_copy(self, table);
     g_autoptr(Batch) behaviour = batch_new(BEHAVIOUR_WIDTH);
-    if (!ask_behaviour(self, table, behaviour, error) || (early && !pg_draw_keys(self, piece, error)) ||
-        !pg_flush(self, error))
+    /* No column may change its type between the question and the COPY. */
+    g_autofree char *hold = g_strdup_printf("SELECT FROM %s LIMIT 0", table->quoted);
+    if (!pg_queue_plain(self, hold, error) || !ask_behaviour(self, table, behaviour, error) ||
+        (early && !pg_draw_keys(self, piece, error)) || !pg_flush(self, error))
         return false;
     learn_behaviour(self, table, behaviour);
     if (!takes_copy(self, table))

@@ -161,3 +161,43 @@ def test_an_idle_cycle_makes_no_round_trip_for_each_table(plain, prepared):
         plain.config["systems"]["a"]["url"] = system.url.replace(str(system.server.port), str(relay.port))
         few, many = count_trips(["t0", "t1"]), count_trips([f"t{i}" for i in range(2, 20)])
     assert few > 0 and many < 10  # Four that are waited for, and the ends of transactions.
+
+
+EDGES = {
+    "numeric": ["0", "0.00", "-0.0001", "9999", "10000", "-123456789.123456789", "0.000000001", "1e40", "100.5000"],
+    "numeric(12,2)": ["0", "-0.05", "1234567890.12", "10000"],
+    "smallint": ["0", "-1", "32767", "-32767"],
+    "bigint": ["-4294967296", "999999999999999999"],
+    "boolean": ["true", "false"],
+    "date": ["0001-01-01", "1969-12-31", "1999-12-31", "2000-01-01", "9999-12-31"],
+    "timestamp": ["0001-01-01 00:00", "1969-12-31 23:59:59.999999", "2024-02-29 12:00:00.5"],
+    "timestamptz": ["1582-10-10 00:00Z", "1999-12-31 23:59:59.000001Z", "9999-12-31 23:59:59.999999Z"],
+    "char(3)": ["é", "abc"],
+    "bytea": ["", "\\x00ff5c"],
+    "text": ["", "a\tb\n\\N"],
+}
+
+
+@pytest.mark.parametrize("odd", [None, "infinity"])
+def test_a_large_insert_keeps_every_value_whether_it_goes_as_binary_or_as_text(plain, odd):
+    kinds = {"numeric": "decimal", "smallint": "integer", "bigint": "integer", "timestamp": "datetime", "char": "text"}
+    kinds |= {"timestamptz": "timestamp", "bytea": "bytes"}
+    columns = {f"c{i}": declared for i, declared in enumerate(EDGES)}
+    source, target = (plain.system(name, "postgres") for name in ("crm", "erp"))
+    for system in (source, target):
+        system.sql(f"CREATE TABLE edge (id serial PRIMARY KEY, {', '.join(map(' '.join, columns.items()))})")
+    rows = [[(values + [None])[n % (len(values) + 1)] for values in EDGES.values()] for n in range(600)]
+    rows[-1][list(EDGES).index("date")] = odd
+    source.load("edge", list(columns), rows)
+    bases = {name: declared.partition("(")[0] for name, declared in columns.items()}
+    plain.entity("edge", {name: kinds.get(base, base) for name, base in bases.items()}, {"crm": {}, "erp": {}})
+    target.sql(
+        "CREATE TABLE asked (query text); CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS "
+        "$$ BEGIN INSERT INTO asked VALUES (current_query()); RETURN NULL; END $$; "
+        "CREATE TRIGGER note BEFORE INSERT ON edge EXECUTE FUNCTION note()"
+    )
+    plain.sync()
+    assert target.one("SELECT query FROM asked WHERE query ~ '^COPY'").endswith("STDIN" if odd else "(FORMAT binary)")
+    listing = "SELECT edge::text FROM edge ORDER BY id"
+    assert target.sql(listing) == source.sql(listing)
+    plain.assert_quiet()

@@ -1,0 +1,98 @@
+/* Values in the forms that the server's receive functions take, which cost it less than parsing text. Only the plainest
+ * spelling of each type is turned into one: what else a text may mean is for the server to say. */
+#include "connectors/postgres/rows.h"
+#include "hub/base/clock.h"
+#include "hub/model/calendar.h"
+
+#define EPOCH_US (INT64_C(946684800) * US_PER_SECOND) /* The server counts from 2000. */
+enum { NUMERIC_GROUP = 4, NUMERIC_NEGATIVE = 0x4000, NUMERIC_MOST_BYTES = 1000 };
+
+void pg_put_integer(GString *out, int64_t number, size_t size)
+{
+    uint64_t big_endian = GUINT64_TO_BE((uint64_t)number);
+    g_string_append_len(out, (const char *)&big_endian + sizeof big_endian - size, (gssize)size);
+}
+
+static bool put_sized(GString *out, int64_t number, size_t size)
+{
+    pg_put_integer(out, (int64_t)size, sizeof(int32_t));
+    pg_put_integer(out, number, size);
+    return true;
+}
+
+static bool put_whole(GString *out, Value value, int bits)
+{
+    enum { SAFE_SIZE = 18 };
+    int64_t number = value_to_int(value), most = INT64_MAX >> (64 - bits);
+    return value.size <= SAFE_SIZE && pg_plain_scale(value) == 0 && number <= most && number >= -most &&
+           put_sized(out, number, (size_t)bits / 8);
+}
+
+/* Digits go in groups of four on either side of the point. The server drops groups of zeros at both ends. */
+static bool put_numeric(GString *out, Value value)
+{
+    int scale = value.size < NUMERIC_MOST_BYTES ? pg_plain_scale(value) : -1;
+    if (scale < 0)
+        return false;
+    bool negative = value.data[0] == '-';
+    const char *first = value.data + negative;
+    int whole = (int)strcspn(first, ".");
+    int before = (whole + NUMERIC_GROUP - 1) / NUMERIC_GROUP, after = (scale + NUMERIC_GROUP - 1) / NUMERIC_GROUP;
+    const int header[] = {before + after, before - 1, negative ? NUMERIC_NEGATIVE : 0, scale};
+    pg_put_integer(out, (int64_t)((G_N_ELEMENTS(header) + before + after) * sizeof(int16_t)), sizeof(int32_t));
+    for (size_t i = 0; i < G_N_ELEMENTS(header); i++)
+        pg_put_integer(out, header[i], sizeof(int16_t));
+    for (int at = whole - before * NUMERIC_GROUP; at < whole + after * NUMERIC_GROUP;) {
+        int group = 0;
+        for (int i = 0; i < NUMERIC_GROUP; i++, at++)
+            group = group * 10 + (at < 0 || at >= whole + scale ? 0 : first[at + (at >= whole)] - '0');
+        pg_put_integer(out, group, sizeof(int16_t));
+    }
+    return true;
+}
+
+static bool put_moment(GString *out, uint32_t oid, Value value)
+{
+    enum { MOST_DIGITS = 6 };
+    Moment moment;
+    if (moment_read(value, &moment) || moment.fraction > MOST_DIGITS || moment.offset_us ||
+        moment.has_offset != (oid == OID_TIMESTAMPTZ) || moment.has_time == (oid == OID_DATE))
+        return false;
+    int64_t since_us = moment.wall_us - EPOCH_US;
+    return oid == OID_DATE ? put_sized(out, since_us / US_PER_DAY, sizeof(int32_t))
+                           : put_sized(out, since_us, sizeof(int64_t));
+}
+
+bool pg_put_binary(GString *out, const Table *table, const Column *column, Value value)
+{
+    if (value_is_null(value)) {
+        pg_put_integer(out, -1, sizeof(int32_t));
+        return true;
+    }
+    uint32_t oid = pg_column(table, column)->type;
+    switch (oid) {
+    case OID_TEXT:
+    case OID_VARCHAR:
+    case OID_BPCHAR:
+    case OID_BYTEA:
+    case OID_JSON:
+        pg_put_integer(out, (int64_t)value.size, sizeof(int32_t));
+        g_string_append_len(out, value.data, (gssize)value.size);
+        return true;
+    case OID_INT2:
+    case OID_INT4:
+    case OID_INT8:
+        return put_whole(out, value, column->bits);
+    case OID_BOOL:
+        return g_strv_contains((const char *[]){"true", "false", "1", "0", NULL}, value.data) &&
+               put_sized(out, strchr("t1", value.data[0]) != NULL, 1);
+    case OID_NUMERIC:
+        return put_numeric(out, value);
+    case OID_DATE:
+    case OID_TIMESTAMP:
+    case OID_TIMESTAMPTZ:
+        return put_moment(out, oid, value);
+    default:
+        return false;
+    }
+}
