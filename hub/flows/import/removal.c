@@ -88,6 +88,7 @@ typedef struct {
     const Field *field;
 } Children;
 
+/* A child that is still live although its row may be gone too must not bring its parent back. */
 static bool note_blocking(Records *records, void *data, GError **error G_GNUC_UNUSED)
 {
     const Children *children = data;
@@ -106,8 +107,14 @@ static bool note_blocking(Records *records, void *data, GError **error G_GNUC_UN
     return true;
 }
 
-/* A child that is still live although its row may be gone too must not bring its parent back. */
-static bool find_blocked(Removal *removal, GError **error)
+static bool is_imported(const Children *children)
+{
+    return children->child->binding->direction & DIRECTION_IMPORT;
+}
+
+/* Passes to `edit` the live children of `parents`, by each reference in this system that `is_wanted`. */
+static bool edit_children(Removal *removal, const GArray *parents, bool (*is_wanted)(const Children *),
+                          RecordsEdit edit, GError **error)
 {
     Flow *flow = removal->flow;
     g_autoptr(GArray) referrers = family_referrers(flow->cycle->mapping, flow->entity);
@@ -115,9 +122,9 @@ static bool find_blocked(Removal *removal, GError **error)
         Referrer referrer = g_array_index(referrers, Referrer, i);
         Children children = {removal, site_flow(flow->site, referrer.entity), referrer.field};
         g_autoptr(GArray) ids = ids_new();
-        if (children.child && children.child->binding->direction & DIRECTION_IMPORT &&
-            (!references_to(children.child, referrer.field, removal->ids, ids, error) ||
-             !ledger_edit_ids(flow->cycle->ledger, referrer.entity, ids, note_blocking, &children, error)))
+        if (children.child && is_wanted(&children) &&
+            (!references_to(children.child, referrer.field, parents, ids, error) ||
+             !ledger_edit_ids(flow->cycle->ledger, referrer.entity, ids, edit, &children, error)))
             return false;
     }
     return true;
@@ -196,7 +203,7 @@ static bool pass_obstacles(GArray *removals, GError **error)
 
 static bool find_own_obstacles(Removal *removal, GError **error)
 {
-    if (!weigh(removal, error) || !find_blocked(removal, error))
+    if (!weigh(removal, error) || !edit_children(removal, removal->ids, is_imported, note_blocking, error))
         return false;
     if (removal->is_mass || (removal->flow->has_rejects && !removal->is_allowed) || g_hash_table_size(removal->held) ||
         g_hash_table_size(removal->blocked))
@@ -315,20 +322,9 @@ static bool owe_new_key(Records *records, void *data, GError **error)
     return true;
 }
 
-static bool follow_unlinked(Removal *removal, GError **error)
+static bool holds_key(const Children *children)
 {
-    Flow *flow = removal->flow;
-    g_autoptr(GArray) referrers = family_referrers(flow->cycle->mapping, flow->entity);
-    for (guint i = 0; i < referrers->len; i++) {
-        Referrer referrer = g_array_index(referrers, Referrer, i);
-        Children children = {removal, site_flow(flow->site, referrer.entity), referrer.field};
-        g_autoptr(GArray) ids = ids_new();
-        if (children.child && reference_parent(children.child, referrer.field) &&
-            (!references_to(children.child, referrer.field, removal->unlinked, ids, error) ||
-             !ledger_edit_ids(flow->cycle->ledger, referrer.entity, ids, owe_new_key, &children, error)))
-            return false;
-    }
-    return true;
+    return reference_parent(children->child, children->field);
 }
 
 bool removal_decide(Site *site, GError **error)
@@ -361,6 +357,6 @@ bool removal_decide(Site *site, GError **error)
     for (guint i = 0; ok && i < list->len; i++)
         ok = keep_parents(removals[i].flow, removals[i].deleted, error);
     for (guint i = 0; ok && i < list->len; i++)
-        ok = follow_unlinked(&removals[i], error);
+        ok = edit_children(&removals[i], removals[i].unlinked, holds_key, owe_new_key, error);
     return ok;
 }
