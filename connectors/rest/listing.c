@@ -47,8 +47,7 @@ Scan *api_scan(Connector *self, const Shape *shape, const Selection *selection, 
     if (shape->since && selection->since.data)
         url_add(&listing->first_url, shape->since, json_time(TYPE_TIMESTAMP, selection->since, listing->arena));
     if (settings->size_parameter)
-        url_add(&listing->first_url, settings->size_parameter,
-                value_of_int(listing->arena, settings->page_size));
+        url_add(&listing->first_url, settings->size_parameter, value_of_int(listing->arena, settings->page_size));
     listing->next_url = g_strdup(listing->first_url);
     listing->position = settings->paging == PAGING_PAGE;
     listing->pages = g_new0(Page, client_concurrency(listing->api->client));
@@ -128,7 +127,8 @@ static bool parse_page(Listing *listing, const Exchange *exchange, Page *page)
     Span reply;
     const char *fault = span_parse(exchange->reply->str, exchange->reply->len, &reply);
     if (fault)
-        return error_set(&page->error, ERROR_SYSTEM, "GET %s: the reply %s", url, fault);
+        return error_set(&page->error, ERROR_SYSTEM, "GET %s: the reply %s, near byte %zu of %zu", url, fault,
+                         span_fault_offset(exchange->reply->str, exchange->reply->len), exchange->reply->len);
     const char *results = listing->settings->results;
     page->rows = path_follow(reply, results);
     if (span_kind(page->rows) != KIND_ARRAY && span_kind(page->rows) != KIND_NULL) {

@@ -46,6 +46,7 @@ static void render(json_object *demo)
     print_blank();
     print_line("Your turn: cd %s, read navette.yaml, and edit any of the three databases with sqlite3.", folder);
     print_line("Then try `navette sync`, `navette status`, `navette conflicts` or `navette show customer crm:3`.");
+    print_line("`navette serve` shows it all in a browser.");
 }
 
 static bool run(Call *call, GError **error)

@@ -40,7 +40,7 @@ static void render_pairs(json_object *pairs)
     grid_print(grid);
     g_autofree char *count = wording_count((int64_t)json_count(pairs), "pair");
     print_blank();
-    print_line("%s. Settle one with \"navette merge\" or \"navette duplicates dismiss\".", count);
+    print_line("%s. Settle one with `navette merge` or `navette duplicates dismiss`.", count);
 }
 
 static void render_dismissed(json_object *done)

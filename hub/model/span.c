@@ -10,6 +10,7 @@ typedef struct {
     const char *end;
     bool strict; /* A value of ours, as opposed to a system's message. */
     bool too_deep;
+    const char *reached; /* The start of the last value that was tried. */
 } Scan;
 
 /* Each skip_ function returns the place after what it names, or NULL if that is not there. */
@@ -104,6 +105,7 @@ static const char *skip_container(Scan *scan, const char *at, int depth)
 
 static const char *skip_value(Scan *scan, const char *at, int depth)
 {
+    scan->reached = at;
     switch (at < scan->end ? *at : 0) {
     case 0:
         return NULL;
@@ -130,17 +132,29 @@ static Span scan_whole(Scan *scan, const char *at)
     return stop && skip_blanks(stop, scan->end) == scan->end ? (Span){start, (size_t)(stop - start)} : SPAN_ABSENT;
 }
 
+static const char *after_mark(const char *text, const char *end)
+{
+    const char *after = skip_word(text, end, "\xef\xbb\xbf");
+    return after ? after : text;
+}
+
 const char *span_parse(const char *text, size_t size, Span *out)
 {
     *out = SPAN_ABSENT;
     if (!size)
         return "is empty";
     Scan scan = {.end = text + size};
-    const char *after_mark = skip_word(text, scan.end, "\xef\xbb\xbf");
-    *out = scan_whole(&scan, after_mark ? after_mark : text);
+    *out = scan_whole(&scan, after_mark(text, scan.end));
     if (out->start)
         return NULL;
     return scan.too_deep ? "is JSON nested more than " G_STRINGIFY(MESSAGE_MAX_DEPTH) " deep" : "is not JSON";
+}
+
+size_t span_fault_offset(const char *text, size_t size)
+{
+    Scan scan = {.end = text + size};
+    scan_whole(&scan, after_mark(text, scan.end));
+    return (size_t)(scan.reached - text);
 }
 
 const char *span_check(Value text)

@@ -19,6 +19,7 @@ typedef enum { KIND_ABSENT, KIND_NULL, KIND_BOOLEAN, KIND_NUMBER, KIND_STRING, K
 /* Checks the grammar of a system's message, which may start with a byte-order mark. Its strings may hold any byte, so
  * that a bad one stops only its row. Returns NULL, or a static phrase such as "is not JSON". */
 const char *span_parse(const char *text, size_t size, Span *out);
+size_t span_fault_offset(const char *text, size_t size); /* About where span_parse() gave up. */
 /* NULL if the UTF-8 `text` is JSON by RFC 8259; else a phrase, as value_parse() gives. */
 const char *span_check(Value text);
 

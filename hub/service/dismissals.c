@@ -86,7 +86,7 @@ json_object *dismissals_add(const Mapping *mapping, const Entity *entity, const 
         return NULL;
     if (a == b) {
         error_set(error, ERROR_USAGE, "%s and %s are one record in the hub", first, second);
-        error_hint(error, "To part them, run \"navette split %s %s\".", entity->name, second);
+        error_hint(error, "To part them, run `navette split %s %s`.", entity->name, second);
         return NULL;
     }
     if (!put_dismissed(store, entity, (Dismissed){MIN(a->id, b->id), MAX(a->id, b->id)}, error))

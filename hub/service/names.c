@@ -65,7 +65,7 @@ Record *names_record(Store *store, Records *records, const char *row, GError **e
     if (!found) {
         error_set(error, ERROR_NOT_FOUND, "the hub knows no %s %s", records->entity->name, row);
         error_hint(error,
-                   "A row is known once a cycle has imported it; \"navette rejects\" lists those that none could.");
+                   "A row is known once a cycle has imported it; `navette rejects` lists those that none could.");
     }
     return found;
 }

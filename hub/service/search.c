@@ -8,8 +8,8 @@ bool search_needs_similar(const Entity *entity, GError **error)
     if (entity->similar.count)
         return true;
     error_set(error, ERROR_USAGE, "entity \"%s\" does not say which of its fields tell records apart", entity->name);
-    return error_hint(error, "Add \"similar: [FIELD, ...]\" to it, at %s:%d, and run \"navette sync\".",
-                      entity->place.file, entity->place.line);
+    return error_hint(error, "Add `similar: [FIELD, ...]` to it, at %s:%d, and run `navette sync`.", entity->place.file,
+                      entity->place.line);
 }
 
 static json_object *describe(const Entity *entity, const Record *record)
@@ -64,7 +64,7 @@ static bool read_state(Store *store, const Entity *entity, IndexState *state, bo
     if (!any)
         return true;
     error_set(error, ERROR_USAGE, "\"%s\" has not been indexed since its \"similar\" changed", entity->name);
-    return error_hint(error, "Run \"navette sync\".");
+    return error_hint(error, "Run `navette sync`.");
 }
 
 static bool check_limit(int64_t limit, GError **error)

@@ -144,6 +144,7 @@ static void what_is_not_json_is_refused(G_GNUC_UNUSED void **state)
     Span span;
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         assert_non_null(span_parse(texts[i], strlen(texts[i]), &span));
+    assert_int_equal(span_fault_offset("[1, NaN, 3]", 11), 4);
 }
 
 static void a_message_has_room_for_the_deepest_value(void **state)

@@ -20,6 +20,7 @@ entities:
       credit: decimal
     match: [email]          # rows that have the same address are one customer
     conflicts: [crm, erp]   # when two systems change one field, the first of these wins
+    similar: [name, email, city]   # what `navette search` and `navette duplicates` compare
     systems:
       crm: {table: customers, changed: updated_at}
       erp:
