@@ -75,7 +75,7 @@ static bool find_doubt(Cycle *cycle, const Entity *entity, bool *has_doubt, GErr
 {
     g_autoptr(GHashTable) spreads = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     Census census = {cycle->flows[entity->bindings[0].number].progress->relink_id, spreads};
-    if (!ledger_edit_all(cycle->ledger, entity, count_records, &census, error))
+    if (!store_each_page(cycle->store, entity, count_records, &census, error))
         return false;
     for (size_t i = 0; i < entity->n_bindings; i++)
         if (!count_strays(cycle, &entity->bindings[i], &census, error))

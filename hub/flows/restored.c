@@ -87,19 +87,10 @@ static void owe_edits(Restore *restore, Record *record)
 /* One row per record; ROW_MISSING where its key is null. */
 static bool fetch_rows(Flow *flow, const Value *keys, size_t count, Arena *arena, Row **out, GError **error)
 {
-    g_autofree Value *wanted = g_new(Value, count);
-    size_t n_wanted = 0;
-    for (size_t i = 0; i < count; i++)
-        if (!value_is_null(keys[i]))
-            wanted[n_wanted++] = keys[i];
     Rows rows = {.arena = arena};
-    if (!reading_fetch(flow, wanted, n_wanted, false, &rows, error) || !references_resolve(flow, &rows, NULL, error))
-        return false;
-    *out = arena_array(arena, Row, count);
-    for (size_t i = 0, at = 0; i < count; i++)
-        if (!value_is_null(keys[i]))
-            (*out)[i] = rows.rows[at++];
-    return true;
+    bool ok = reading_fetch(flow, keys, count, false, &rows, error) && references_resolve(flow, &rows, NULL, error);
+    *out = rows.rows;
+    return ok;
 }
 
 static bool drop_lost_links(Records *records, void *data, GError **error)
@@ -255,7 +246,7 @@ static bool settle_doubts(Restore *restore, GError **error)
     Resync *resync = restore->resync;
     g_autoptr(GArray) matched = g_array_new(FALSE, FALSE, sizeof(Pairing));
     g_autoptr(GArray) rest = g_array_new(FALSE, FALSE, sizeof(Pairing));
-    return ledger_edit_all(flow->cycle->ledger, flow->entity, list_loose_records, restore, error) &&
+    return store_each_page(flow->cycle->store, flow->entity, list_loose_records, restore, error) &&
            lookalikes_find(restore->lookalikes, matched, resync->rest == REST_ASK ? resync->doubts : rest,
                            resync->arena, error) &&
            link_pairings(restore, matched, error) &&

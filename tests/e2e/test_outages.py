@@ -1,10 +1,11 @@
 """Servers that crash, hang, deadlock or run out of disk; and first loads that stop half way."""
 
 import socket
+import threading
 
 import pytest
 from moments import stall_before
-from servers import MariaDB, Postgres, wait_for
+from servers import MariaDB, Postgres, Relay, wait_for
 from world import BINARY, Shop, World
 
 MANY = 20_000  # more than two batches
@@ -86,6 +87,29 @@ def test_a_system_that_hangs_stops_only_itself(plain, small):
         plain.config["systems"]["web"].update(url=url, timeout="1s")
         assert "web" in plain.run("sync", exit=3).stderr
     assert {city for _, _, city in small.agreed()[0]} == {"Lyon"}
+
+
+@pytest.mark.parametrize("engine", ["postgres", "mariadb"])
+def test_a_system_that_falls_silent_in_a_write_stops_only_itself(plain, engine):
+    shop = Shop(plain, ("sqlite", engine))
+    web = shop.add_web()
+    plain.sync()
+    shop.crm.insert("customers", name="unheard")
+    silent = threading.Event()
+
+    def swallow(message, to_server):
+        if b"unheard" in message:
+            silent.set()
+        return silent.is_set() and not to_server
+
+    relay, settings = Relay(shop.erp.server, swallow), plain.config["systems"]["erp"]
+    settings.update(url=shop.erp.url.replace(str(shop.erp.server.port), str(relay.port)), timeout="1s")
+    assert '"erp"' in plain.run("sync", exit=3).stderr
+    relay.close()
+    assert (silent.is_set(), web.count("members")) == (True, 1)
+    settings.update(url=shop.erp.url, timeout="30s")
+    plain.sync()
+    assert shop.names() == ["unheard"]
 
 
 def test_a_deadlock_with_the_application_is_tried_again(plain):

@@ -144,6 +144,17 @@ def test_merge_fills_nulls_and_records_what_lost(world, shop):
     world.assert_quiet()
 
 
+def test_merge_keeps_a_reference_of_a_record_to_itself(plain):
+    system = plain.system("staff", "sqlite")
+    system.create("t", "id {key}, boss BIGINT")
+    plain.entity("t", {"boss": {"ref": "t"}}, {"staff": {}})
+    system.load("t", ["boss"], [(None,), (2,)])
+    plain.sync()
+    plain.run("merge", "t", "staff:1", "staff:2", "--yes")
+    plain.sync()
+    assert system.sql("SELECT id, boss FROM t") == [(1, 1)]
+
+
 def test_split_undoes_a_merge_with_its_children(plain):
     shop = Shop(plain, ("sqlite", "sqlite"))
     shop.customer["match"] = shop.order["match"] = "none"

@@ -259,8 +259,9 @@ class World:
             draft.replace(self.folder / "navette.yaml")
 
     def cap(self, megabytes, seconds=10):
-        """From now on, `run` fails if the program takes more memory or CPU time."""
-        self.command = ["prlimit", f"--data={megabytes << 20}", f"--cpu={seconds}", BINARY]
+        """From now on, `run` fails if the program takes more memory or CPU time. A sanitizer needs more of both."""
+        if not any(name.endswith(FOR_SANITIZERS) for name in self.env):
+            self.command = ["prlimit", f"--data={megabytes << 20}", f"--cpu={seconds}", BINARY]
 
     def start(self, *args):
         self.save()
