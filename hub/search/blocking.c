@@ -227,7 +227,7 @@ static uint32_t place_after(const uint32_t *rows, uint32_t size, uint32_t row)
 }
 
 /* Credits the rows after `row` that have the term, unless a rarer term of the same visit already has. */
-static void meet(Walk *walk, uint32_t row, uint32_t term, float most_bits)
+static void meet(Walk *walk, uint32_t row, uint32_t term, float ceiling)
 {
     const Lists *lists = &walk->blocks->rows_of_term;
     uint32_t size = list_size(lists, term);
@@ -235,7 +235,7 @@ static void meet(Walk *walk, uint32_t row, uint32_t term, float most_bits)
         return;
     const uint32_t *rows = lists->items + lists->starts[term];
     uint32_t first = place_after(rows, size, row), end = size > LARGEST_BLOCK ? MIN(size, first + WINDOW) : size;
-    float bits = first < end ? MIN(log2f((float)walk->blocks->corpus->n_rows / (float)size), most_bits) : 0;
+    float bits = first < end ? MIN(log2f((float)walk->blocks->corpus->n_rows / (float)size), ceiling) : 0;
     uint32_t visit = walk->visit, first_visit = walk->first_visit;
     size_t n_met = walk->n_met;
     for (uint32_t at = first; at < end; at++) {
@@ -317,6 +317,18 @@ static float shared_bits(const Walk *walk, uint32_t row, uint32_t other, const W
     return bits;
 }
 
+/* No less than shared_bits(), from only the few fields (a bit for each) in which the row's value is common. */
+static float most_bits(const Walk *walk, uint32_t row, uint32_t other, const Worth *worths, uint32_t common)
+{
+    const Corpus *corpus = walk->blocks->corpus;
+    float bits = walk->meetings[other].bits;
+    for (; common; common &= common - 1) {
+        int field = __builtin_ctz(common);
+        bits += corpus_numbers(corpus, row)[field] == corpus_numbers(corpus, other)[field] ? worths[field].alone : 0;
+    }
+    return bits;
+}
+
 static int by_bits(const void *a, const void *b, void *data)
 {
     const Meeting *meetings = data;
@@ -330,13 +342,18 @@ static size_t choose(Walk *walk, uint32_t row)
 {
     const Corpus *corpus = walk->blocks->corpus;
     Worth worths[SIMILAR_MAX_FIELDS];
-    for (size_t field = 0; field < corpus->n_fields; field++)
+    uint32_t common = 0;
+    for (size_t field = 0; field < corpus->n_fields; field++) {
         worths[field] = worth_of(walk->blocks, &walk->model->fields[field], corpus_row(corpus, row), field);
+        common |= (uint32_t)(worths[field].alone > 0) << field;
+    }
     float enough = log2f((float)corpus->n_rows / CHANCE_MEETINGS);
     size_t count = 0;
     for (size_t i = 0; i < walk->n_met; i++) {
         __builtin_prefetch(corpus_numbers(corpus, walk->met[MIN(i + ROWS_AHEAD, walk->n_met - 1)]));
         uint32_t other = walk->met[i];
+        if (most_bits(walk, row, other, worths, common) < enough)
+            continue;
         walk->meetings[other].bits = shared_bits(walk, row, other, worths);
         if (walk->meetings[other].bits >= enough) {
             __builtin_prefetch(corpus_row(corpus, other));

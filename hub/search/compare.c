@@ -161,13 +161,18 @@ static int count_pairs(const Phrase *a, const Phrase *b)
     return __builtin_popcountll(a->pairs[0] & b->pairs[0]) + __builtin_popcountll(a->pairs[1] & b->pairs[1]);
 }
 
+static int count_ends(const Phrase *a, const Phrase *b)
+{
+    return (a->letters[0] == b->letters[0]) + (a->letters[a->length - 1] == b->letters[b->length - 1]);
+}
+
 /* Dice's coefficient over pairs of neighbouring letters, which serves scripts that have no spaces too. */
 static double letter_overlap(const Phrase *a, const Phrase *b)
 {
     uint8_t unmatched[512] = {0};
     for (int i = 1; i < a->length; i++)
         unmatched[(a->letters[i - 1] * 37U + a->letters[i]) % sizeof unmatched]++;
-    int shared = (a->letters[0] == b->letters[0]) + (a->letters[a->length - 1] == b->letters[b->length - 1]);
+    int shared = count_ends(a, b);
     for (int i = 1; i < b->length; i++) {
         uint8_t *count = &unmatched[(b->letters[i - 1] * 37U + b->letters[i]) % sizeof unmatched];
         if (*count) {
@@ -192,7 +197,7 @@ static Level compare_loosely(const Phrase *a, const Phrase *b)
         overlap = words.shared;
     }
     /* Letters do not know which words are common, so they must show more. */
-    if (overlap < ALIKE_OVERLAP && 2 * (pairs + 2) >= FAINT_OVERLAP * (a->length + b->length + 2))
+    if (overlap < ALIKE_OVERLAP && 2 * (pairs + count_ends(a, b)) >= FAINT_OVERLAP * (a->length + b->length + 2))
         overlap = MAX(overlap, letter_overlap(a, b) - (a->n_words > 1 && b->n_words > 1 ? 0.15 : 0.05));
     return overlap >= ALIKE_OVERLAP ? LEVEL_ALIKE : overlap >= FAINT_OVERLAP ? LEVEL_FAINT : LEVEL_DIFFERENT;
 }

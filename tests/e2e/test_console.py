@@ -163,6 +163,10 @@ def test_a_steward_clears_every_kind_of_trouble(console):
     ]
     assert shop.erp.one("SELECT count(*) FROM tiers WHERE courriel = 'zoe@example.com'") == 1
 
+    world.config["systems"]["web"]["paused"] = True
+    world.save()
+    console.open("overview", "1 system left out")
+
     console.open("checks", "Prerequisites")
     console.click("Run check")
     console.shows("Atlantis")

@@ -8,10 +8,12 @@ import { barPlot, durations, linePlot } from "./plot.js";
 
 function verdict(status) {
   const failed = Object.values(status.systems).filter(({ ok }) => ok === false).length;
+  const paused = Object.values(status.systems).filter((system) => system.paused).length;
   if (!status.last_cycle) return ["Not started", "No cycle has run yet", "idle"];
   if (failed) return ["Degraded", `${counted(failed, "system")} failed`, "bad"];
   if (status.drifting) return ["Drifting", "Past the alert's limit", "bad"];
-  return status.ok ? ["In step", "Every system agrees", "good"] : ["Needs care", "Some rows cannot move", "warn"];
+  if (paused && !status.rejects) return ["Paused", `${counted(paused, "system")} left out`, "warn"];
+  return status.ok ? ["In step", "As of the last cycle", "good"] : ["Needs care", "Some rows cannot move", "warn"];
 }
 
 /** The hub lists each cycle that ended unlike the one before, so between two entries nothing changed. */
