@@ -86,6 +86,11 @@ bool receipts_recover(Site *site, GError **error)
     return true;
 }
 
+static bool is_owed(const Flow *flow)
+{
+    return flow->progress->owes_receipt && (flow->reading || (flow->writing && flow_is_up(flow)));
+}
+
 static bool advance_owed(Site *site, GError **error)
 {
     Connector *connector = site->connector;
@@ -95,7 +100,7 @@ static bool advance_owed(Site *site, GError **error)
         const Flow *flow = site_flow_at(site, i);
         const Progress *progress = flow->progress;
         Receipt receipt = receipt_of(flow, progress->counter + 1, progress->written);
-        if (flow->reading && progress->owes_receipt &&
+        if (is_owed(flow) &&
             !ASK(site, connector->type->receipt_advance(connector, &receipt, receipt.counter - 1, error)))
             return false;
     }
@@ -106,7 +111,7 @@ bool receipts_cover_merges(Site *site, GError **error)
 {
     bool any = false;
     for (guint i = 0; i < site->flows->len; i++)
-        any |= site_flow_at(site, i)->reading && site_flow_at(site, i)->progress->owes_receipt;
+        any |= is_owed(site_flow_at(site, i));
     if (!any || !site->has_receipts || site->cycle->options->dry_run)
         return true;
     for (int attempt = 0; !advance_owed(site, error); attempt++) {
@@ -116,7 +121,7 @@ bool receipts_cover_merges(Site *site, GError **error)
     }
     for (guint i = 0; i < site->flows->len; i++) {
         Flow *flow = site_flow_at(site, i);
-        if (flow->reading && flow->progress->owes_receipt) {
+        if (is_owed(flow)) {
             flow->progress->counter++;
             flow->progress->owes_receipt = false;
         }

@@ -10,7 +10,8 @@ Receipt *receipts_read(Site *site, bool create, GError **error);
 bool receipt_is_ahead(const Flow *flow, const Receipt *receipt);
 /* Compares the system's receipts with the hub's, and settles or drops the pending batches. */
 bool receipts_recover(Site *site, GError **error);
-/* Advances the receipts of the flows that have merged something, before the hub commits that. */
+/* Advances the receipts of the flows that have merged something: in an import, before the hub commits that; or
+ * under an export's lock, where no write followed. */
 bool receipts_cover_merges(Site *site, GError **error);
 /* In the transaction of a batch. Call it outside the hub's mutex, with what `counter` was inside it. */
 bool receipt_cover_write(const Flow *flow, int64_t counter, GError **error);

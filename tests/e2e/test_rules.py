@@ -251,6 +251,24 @@ def test_a_restore_is_noticed_in_a_system_that_was_only_read_since_its_backup(pl
     assert small.crm.sql("SELECT DISTINCT city FROM customers") == [("Lyon",)]
 
 
+@pytest.mark.parametrize(
+    "first, late",
+    [
+        ("DELETE FROM tiers", "DELETE FROM customers"),
+        ("UPDATE tiers SET ville = 'Lyon'", "UPDATE customers SET city = 'Lyon'"),
+    ],
+)
+def test_a_restore_is_noticed_where_only_the_lock_found_a_change(plain, mixed, first, late):
+    mixed.fill(1)
+    plain.sync()
+    restore = back_up(mixed.crm.raw)
+    mixed.erp.sql(first)
+    with before_the_exports(plain, mixed.erp):
+        mixed.crm.sql(late)
+    restore()
+    assert "resync crm" in plain.run("sync", exit=3).stderr
+
+
 @pytest.mark.parametrize("change", ["UPDATE customers SET city = 'Oslo'", "DELETE FROM customers"])
 def test_a_key_that_is_reused_after_the_import_is_another_row(plain, change):
     shop = Shop(plain, ("sqlite", "sqlite"))

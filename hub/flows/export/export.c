@@ -4,6 +4,7 @@
 #include "hub/base/ids.h"
 #include "hub/flows/export/delivery.h"
 #include "hub/flows/export/knots.h"
+#include "hub/flows/receipts.h"
 #include "hub/flows/references.h"
 
 /* A deeper chain of parents goes in with nulls, which takes two rounds however long it is. */
@@ -118,7 +119,7 @@ static void run_rounds(const GPtrArray *flows)
     }
 }
 
-bool site_export(Site *site, GError **error G_GNUC_UNUSED)
+bool site_export(Site *site, GError **error)
 {
     g_autoptr(GPtrArray) flows = g_ptr_array_new();
     for (guint i = 0; i < site->flows->len; i++) {
@@ -129,7 +130,8 @@ bool site_export(Site *site, GError **error G_GNUC_UNUSED)
         }
     }
     run_rounds(flows);
+    bool ok = receipts_cover_merges(site, error);
     for (guint i = 0; i < flows->len; i++)
         end_writing(flows->pdata[i]);
-    return true;
+    return ok;
 }

@@ -148,9 +148,11 @@ static bool check_row(Flow *flow, const Merge *merge, Records *records, Record *
     bool is_ours = record->deleted_us || !(flow->binding->direction & DIRECTION_IMPORT);
     if (row->state == ROW_MISSING && record->deleted_us) {
         record_unlink(records, record, flow->binding, merge->counter);
+        flow->progress->owes_receipt = true;
         return false;
     }
     if (row->state == ROW_SOFT_DELETED && (is_ours || link->flags & LINK_SOFT_DELETED)) {
+        flow->progress->owes_receipt |= !(link->flags & LINK_SOFT_DELETED);
         record_soft_unlink(records, record, flow->binding);
         return true;
     }
