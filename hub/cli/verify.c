@@ -53,7 +53,7 @@ static void render(json_object *result)
 
 static bool run(Call *call, GError **error)
 {
-    gint64 most = limit > 0 ? limit : !limit ? G_MAXINT64 : call->json ? VERIFY_USUAL_LIMIT : SHOWN;
+    gint64 most = limit >= 0 ? limit : call->json ? VERIFY_USUAL_LIMIT : SHOWN;
     g_autoptr(json_object) result = verify_systems(call->mapping, call->connectors, only, most, error);
     json_object *failures = json_get(result, "failures");
     for (size_t i = 0; i < json_count(failures); i++)

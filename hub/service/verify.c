@@ -95,7 +95,7 @@ json_object *verify_systems(const Mapping *mapping, const ConnectorType *const *
     if (!ledger)
         return NULL;
     g_autoptr(json_object) result = json_object_new_object();
-    Findings findings = {json_put_list(result, "differences"), 0, limit};
+    Findings findings = {json_put_list(result, "differences"), 0, limit ? limit : INT64_MAX};
     CycleOptions options = {.only_looks = true, .data = &findings};
     g_autoptr(Cycle) cycle = cycle_new(ledger, connectors, NULL, &options, selected, clock_now_us());
     cycle_each_site(cycle, site_connect);

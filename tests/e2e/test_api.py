@@ -45,6 +45,7 @@ def test_looking_answers_as_the_commands_do(world):
         "conflicts": "conflicts",
         "check": "check",
         "verify": "verify",
+        "verify?limit=0": "verify --limit 0",
         "entities/customer/show?row=crm:1": "show customer crm:1",
         "entities/customer/search?name=martin&limit=1": "search customer name=martin --limit 1",
         "entities/customer/duplicates?fields=true": "duplicates customer --fields",
