@@ -30,6 +30,11 @@ Scan *cluster_scan(Connector *self, const Shape *shape, const Selection *selecti
 bool cluster_scan_next(Scan *scan, Batch *out, GError **error);
 void cluster_scan_close(Scan *scan);
 bool cluster_fetch(Connector *self, const Shape *shape, const Batch *values, bool lock, Batch *out, GError **error);
+bool cluster_bookmark(Connector *self, const Table *table, char **bookmark, GError **error);
+/* Puts in `last[i]` the last message after `bookmark` whose key is `keys[i]`, if there is one. The caller destroys
+ * them, even after a failure. */
+bool cluster_recall(Cluster *cluster, const Table *table, const char *bookmark, const char *const *keys, size_t count,
+                    rd_kafka_message_t **last, GError **error);
 
 /* produce.c */
 bool cluster_write(Connector *self, Changes *changes, GError **error);

@@ -191,7 +191,7 @@ static void report_lost(Reader *reader, Batch *out)
 }
 
 /* Offsets have gaps, from compaction and transactions, so a partition may end without a message at its last one. */
-static bool take(Reader *reader, const rd_kafka_message_t *message, Batch *out, GError **error)
+static bool advance(Reader *reader, const rd_kafka_message_t *message, bool *is_wanted, GError **error)
 {
     bool at_end = message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF;
     if (message->err && !at_end) {
@@ -201,8 +201,7 @@ static bool take(Reader *reader, const rd_kafka_message_t *message, Batch *out, 
     Partition *partition = &reader->partitions[message->partition];
     if (partition->next == partition->end || message->offset < partition->next)
         return true;
-    if (!at_end && message->offset < partition->end && message->payload) /* A tombstone is no event. */
-        add_row(reader, message, out);
+    *is_wanted = !at_end && message->offset < partition->end;
     partition->next = MIN(message->offset + !at_end, partition->end);
     if (at_end)
         partition->end = partition->next;
@@ -219,14 +218,27 @@ static void leave_bookmark(const Reader *reader)
     *reader->bookmark = g_string_free(text, FALSE);
 }
 
+/* Leaves NULL in `*out` if what came is no message of those to be read. */
+static bool receive(Reader *reader, rd_kafka_message_t **out, GError **error)
+{
+    *out = rd_kafka_consume_queue(reader->queue, cluster_timeout_ms(reader->cluster));
+    if (!*out)
+        return cluster_error(reader->cluster, NULL, RD_KAFKA_RESP_ERR__TIMED_OUT, error);
+    bool is_wanted = false, ok = advance(reader, *out, &is_wanted, error);
+    if (!is_wanted)
+        g_clear_pointer(out, rd_kafka_message_destroy);
+    return ok;
+}
+
 static bool take_next(Reader *reader, Batch *out, GError **error)
 {
-    rd_kafka_message_t *message = rd_kafka_consume_queue(reader->queue, cluster_timeout_ms(reader->cluster));
-    if (!message)
-        return cluster_error(reader->cluster, NULL, RD_KAFKA_RESP_ERR__TIMED_OUT, error);
-    bool taken = take(reader, message, out, error);
-    rd_kafka_message_destroy(message);
-    return taken;
+    rd_kafka_message_t *message = NULL;
+    if (!receive(reader, &message, error))
+        return false;
+    if (message && message->payload) /* A tombstone is no event. */
+        add_row(reader, message, out);
+    g_clear_pointer(&message, rd_kafka_message_destroy);
+    return true;
 }
 
 bool cluster_scan_next(Scan *scan, Batch *out, GError **error)
@@ -288,6 +300,52 @@ bool cluster_fetch(Connector *self, const Shape *shape, const Batch *values, G_G
     ok = ok && count_partitions(reader, error);
     for (int i = 0; ok && i < reader->n_partitions; i++)
         ok = fetch_from(reader, i, values, out, error);
+    cluster_scan_close((Scan *)reader);
+    return ok;
+}
+
+bool cluster_bookmark(Connector *self, const Table *table, char **bookmark, GError **error)
+{
+    Reader *reader = reader_new((Cluster *)self, &(Shape){.table = table}, bookmark);
+    g_autoptr(GError) fault = NULL;
+    bool ok = count_partitions(reader, &fault);
+    for (int i = 0; ok && i < reader->n_partitions; i++)
+        ok = find_ends(reader, i, &(int64_t){0}, &reader->partitions[i].next, &fault);
+    /* The write may make the topic, or else say what is wrong with it. */
+    ok = ok || error_is(fault, ERROR_TABLE);
+    if (ok)
+        leave_bookmark(reader);
+    else
+        g_propagate_error(error, g_steal_pointer(&fault));
+    cluster_scan_close((Scan *)reader);
+    return ok;
+}
+
+/* `places` gives each key's place among the last messages. */
+static void keep_if_sought(GHashTable *places, rd_kafka_message_t *message)
+{
+    g_autofree char *key = g_strndup(message->key, message->key_len);
+    rd_kafka_message_t **place = key ? g_hash_table_lookup(places, key) : NULL;
+    rd_kafka_message_t *spare = place ? *place : message;
+    if (place)
+        *place = message;
+    g_clear_pointer(&spare, rd_kafka_message_destroy);
+}
+
+bool cluster_recall(Cluster *cluster, const Table *table, const char *bookmark, const char *const *keys, size_t count,
+                    rd_kafka_message_t **last, GError **error)
+{
+    g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; i < count; i++)
+        g_hash_table_insert(places, (void *)keys[i], (void *)&last[i]);
+    Reader *reader = reader_new(cluster, &(Shape){.table = table}, (char **)&bookmark);
+    bool ok = count_partitions(reader, error) && start_partitions(reader, error);
+    while (ok && reader->n_unfinished) {
+        rd_kafka_message_t *message = NULL;
+        ok = receive(reader, &message, error);
+        if (message)
+            keep_if_sought(places, message);
+    }
     cluster_scan_close((Scan *)reader);
     return ok;
 }

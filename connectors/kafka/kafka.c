@@ -16,6 +16,7 @@ static const char *const ENVELOPE_NAMES[] = {[ENVELOPE_PARTITION] = "_partition"
 /* The mapping's options may replace these. */
 static const Setting DEFAULTS[] = {
     {"client.id", "navette"},
+    {"check.crcs", "true"},
     {"fetch.wait.max.ms", "10"},
     {"socket.nagle.disable", "true"},   /* Else the end of a batch may wait 40 ms for an acknowledgement. */
     {"queued.min.messages", "1000000"}, /* A full queue pauses fetching for a second. Its bytes are still limited. */
@@ -197,4 +198,5 @@ const ConnectorType kafka_connector = {
     .scan_close = cluster_scan_close,
     .fetch = cluster_fetch,
     .write = cluster_write,
+    .bookmark = cluster_bookmark,
 };

@@ -1,5 +1,5 @@
 /* Each row is one message under its token, and a delete is a tombstone. A write returns once the brokers have answered
- * for every message. */
+ * for every message. The producer is idempotent, which keeps its own retries from repeating one; but not ours. */
 #include "connectors/kafka/cluster.h"
 
 #include "hub/base/error.h"
@@ -7,21 +7,31 @@
 #define FULL_QUEUE_WAIT_MS 10
 
 typedef struct {
+    Cluster *cluster;
     Changes *changes;
     Envelope *envelope;
+    rd_kafka_topic_t *topic;
+    Arena *scratch;
+    GString *payload;
     rd_kafka_resp_err_t failure; /* The first that is not one message's own. */
 } Writer;
 
 typedef struct {
     Writer *writer;
     size_t index;
+    bool was_refused; /* By a broker, perhaps for the sake of another in its batch. */
 } Delivery;
+
+static bool is_refusal(rd_kafka_resp_err_t code)
+{
+    return code == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE || code == RD_KAFKA_RESP_ERR_INVALID_RECORD;
+}
 
 static void note_failure(const Delivery *delivery, rd_kafka_resp_err_t code, bool maybe_stored)
 {
     Writer *writer = delivery->writer;
     Verdict *verdict = &writer->changes->verdicts[delivery->index];
-    bool refused = code == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE || code == RD_KAFKA_RESP_ERR_INVALID_RECORD;
+    bool refused = is_refusal(code);
     if (refused || maybe_stored)
         *verdict = (Verdict){refused ? REASON_REFUSED : REASON_IN_DOUBT,
                              arena_printf(writer->changes->stored->arena, "%s", rd_kafka_err2str(code)), false};
@@ -33,6 +43,8 @@ static void note_failure(const Delivery *delivery, rd_kafka_resp_err_t code, boo
 static void note_stored(const Delivery *delivery, const rd_kafka_message_t *message)
 {
     const Changes *changes = delivery->writer->changes;
+    if (changes->operation == OPERATION_DELETE)
+        return;
     Batch *stored = changes->stored;
     Value *row = batch_row(stored, delivery->index);
     for (size_t i = 0; i < stored->width; i++) {
@@ -50,31 +62,48 @@ static void note_stored(const Delivery *delivery, const rd_kafka_message_t *mess
 void cluster_delivered(G_GNUC_UNUSED rd_kafka_t *producer, const rd_kafka_message_t *message,
                        G_GNUC_UNUSED void *cluster)
 {
-    const Delivery *delivery = message->_private;
+    Delivery *delivery = message->_private;
+    delivery->was_refused = is_refusal(message->err);
     if (message->err)
         note_failure(delivery, message->err, rd_kafka_message_status(message) != RD_KAFKA_MSG_STATUS_NOT_PERSISTED);
-    else if (delivery->writer->changes->operation != OPERATION_DELETE)
+    else
         note_stored(delivery, message);
 }
 
-static bool compose(const Delivery *delivery, Arena *scratch, GString *payload)
+/* Into the writer's payload, which is left empty for a tombstone. */
+static bool compose(const Delivery *delivery)
 {
-    const Changes *changes = delivery->writer->changes;
-    Value *row = arena_array(scratch, Value, changes->shape->n_columns);
+    const Writer *writer = delivery->writer;
+    const Changes *changes = writer->changes;
+    g_string_truncate(writer->payload, 0);
+    if (changes->operation == OPERATION_DELETE)
+        return true;
+    arena_clear(writer->scratch);
+    Value *row = arena_array(writer->scratch, Value, changes->shape->n_columns);
     for (size_t i = 0; i < changes->shape->n_columns; i++)
-        row[i] = delivery->writer->envelope[i] ? VALUE_SKIP : batch_row(changes->rows, delivery->index)[i];
-    const char *fault = json_record_write(changes->shape, row, &(JsonWriting){0}, scratch, payload);
+        row[i] = writer->envelope[i] ? VALUE_SKIP : batch_row(changes->rows, delivery->index)[i];
+    const char *fault = json_record_write(changes->shape, row, &(JsonWriting){0}, writer->scratch, writer->payload);
     if (fault)
         changes->verdicts[delivery->index] =
             (Verdict){REASON_BAD_VALUE, arena_printf(changes->stored->arena, "%s", fault), false};
     return !fault;
 }
 
-static void send_message(rd_kafka_t *producer, rd_kafka_topic_t *topic, Delivery *delivery, GString *payload)
+/* `last` is the message that the topic is known to have under its key, or NULL. */
+static void send_message(Delivery *delivery, const rd_kafka_message_t *last)
 {
-    const char *key = delivery->writer->changes->tokens[delivery->index];
-    while (rd_kafka_produce(topic, RD_KAFKA_PARTITION_UA, RD_KAFKA_MSG_F_COPY, payload->len ? payload->str : NULL,
-                            payload->len, key, strlen(key), delivery) != 0) {
+    const Writer *writer = delivery->writer;
+    rd_kafka_t *producer = writer->cluster->producer;
+    const char *key = writer->changes->tokens[delivery->index];
+    if (!compose(delivery))
+        return;
+    Value payload = {writer->payload->len ? writer->payload->str : NULL, writer->payload->len};
+    if (last && value_same_bytes(payload, (Value){last->payload, last->len})) {
+        note_stored(delivery, last);
+        return;
+    }
+    while (rd_kafka_produce(writer->topic, RD_KAFKA_PARTITION_UA, RD_KAFKA_MSG_F_COPY, (void *)payload.data,
+                            payload.size, key, strlen(key), delivery) != 0) {
         rd_kafka_resp_err_t code = rd_kafka_last_error();
         if (code != RD_KAFKA_RESP_ERR__QUEUE_FULL || !rd_kafka_outq_len(producer)) {
             note_failure(delivery, code, false);
@@ -93,6 +122,44 @@ static void await_deliveries(const Cluster *cluster)
     rd_kafka_flush(cluster->producer, -1);
 }
 
+/* A broker refuses a whole batch of messages at a time, so each of those gets a second try by itself. */
+static void send_all(Writer *writer, rd_kafka_message_t *const *last, size_t count)
+{
+    g_autofree Delivery *deliveries = g_new(Delivery, count);
+    for (size_t i = 0; i < count && !writer->failure; i++) {
+        deliveries[i] = (Delivery){writer, i, false};
+        send_message(&deliveries[i], last[i]);
+    }
+    await_deliveries(writer->cluster);
+    for (size_t i = 0; i < count && !writer->failure; i++) {
+        if (!deliveries[i].was_refused)
+            continue;
+        writer->changes->verdicts[i] = (Verdict){0};
+        send_message(&deliveries[i], NULL);
+        await_deliveries(writer->cluster);
+    }
+}
+
+static void forget_messages(rd_kafka_message_t **messages, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        g_clear_pointer(&messages[i], rd_kafka_message_destroy);
+}
+
+/* A topic that we may not read, or that is not the one we wrote to, gets every message again. */
+static bool recall(Cluster *cluster, const Changes *changes, rd_kafka_message_t **last, size_t count, GError **error)
+{
+    g_autoptr(GError) fault = NULL;
+    if (!changes->tried_after ||
+        cluster_recall(cluster, changes->shape->table, changes->tried_after, changes->tokens, count, last, &fault))
+        return true;
+    forget_messages(last, count);
+    if (error_is(fault, ERROR_TABLE))
+        return true;
+    g_propagate_error(error, g_steal_pointer(&fault));
+    return false;
+}
+
 bool cluster_write(Connector *self, Changes *changes, GError **error)
 {
     Cluster *cluster = (Cluster *)self;
@@ -100,25 +167,25 @@ bool cluster_write(Connector *self, Changes *changes, GError **error)
     size_t count = (changes->operation == OPERATION_INSERT ? changes->rows : changes->keys)->count;
     for (size_t i = 0; i < count; i++)
         batch_add(changes->stored);
-    if (!cluster->producer && !(cluster->producer = cluster_connect(cluster, RD_KAFKA_PRODUCER, error)))
+    g_autofree rd_kafka_message_t **last = g_new0(rd_kafka_message_t *, count);
+    if ((!cluster->producer && !(cluster->producer = cluster_connect(cluster, RD_KAFKA_PRODUCER, error))) ||
+        !recall(cluster, changes, last, count, error))
         return false;
-    rd_kafka_topic_t *topic = rd_kafka_topic_new(cluster->producer, name, NULL);
-    if (!topic)
-        return cluster_error(cluster, name, RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION, error);
 
     g_autofree Envelope *envelope = envelope_columns(changes->shape);
-    g_autofree Delivery *deliveries = g_new(Delivery, count);
     g_autoptr(GString) payload = g_string_new(NULL);
     g_autoptr(Arena) scratch = arena_new();
-    Writer writer = {changes, envelope, RD_KAFKA_RESP_ERR_NO_ERROR};
-    for (size_t i = 0; i < count && !writer.failure; i++) {
-        deliveries[i] = (Delivery){&writer, i};
-        if (changes->operation == OPERATION_DELETE || compose(&deliveries[i], scratch, g_string_truncate(payload, 0)))
-            send_message(cluster->producer, topic, &deliveries[i], payload);
-        arena_clear(scratch);
-    }
-    await_deliveries(cluster);
-    rd_kafka_topic_destroy(topic);
+    rd_kafka_topic_t *topic = rd_kafka_topic_new(cluster->producer, name, NULL);
+    Writer writer = {cluster,
+                     changes,
+                     envelope,
+                     topic,
+                     scratch,
+                     payload,
+                     topic ? RD_KAFKA_RESP_ERR_NO_ERROR : RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION};
+    send_all(&writer, last, count);
+    forget_messages(last, count);
+    g_clear_pointer(&topic, rd_kafka_topic_destroy);
     if (writer.failure == RD_KAFKA_RESP_ERR__PURGE_QUEUE || writer.failure == RD_KAFKA_RESP_ERR__PURGE_INFLIGHT)
         writer.failure = RD_KAFKA_RESP_ERR__MSG_TIMED_OUT;
     return !writer.failure || cluster_error(cluster, name, writer.failure, error);

@@ -236,7 +236,7 @@ bool record_has_work(const Record *record, const Binding *binding)
     if (link->flags & (LINK_SET_ASIDE | LINK_OUTSIDE | LINK_KEPT) ||
         (link->flags & LINK_PING_PONG && !record->deleted_us))
         return false;
-    if (link->flags & LINK_EXPORT_REJECT)
+    if (link->flags & (LINK_EXPORT_REJECT | LINK_UNSURE))
         return true; /* If only to clear it. */
     if (record->deleted_us)
         return writable && !value_is_null(link->key) && !(link->flags & LINK_SOFT_DELETED);

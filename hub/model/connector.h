@@ -86,6 +86,9 @@ typedef struct {
      * the table holds once its triggers have run; nulls for a row that was refused, missing or deleted. */
     Verdict *verdicts;
     Batch *stored;
+    /* On a stream, if not NULL: some of these may have been written already, after this bookmark. One that is found
+     * there, as the last under its key, is not written again. */
+    const char *tried_after;
 } Changes;
 
 /* The entry that a new row would have in a unique index. */
@@ -195,6 +198,9 @@ struct ConnectorType {
     /* A row that is refused gets its verdict and changes nothing; it does not fail the call or the transaction.
      * Deferred constraints are checked before it returns. No value is ever cut to fit. */
     bool (*write)(Connector *self, Changes *changes, GError **error);
+
+    /* Only a stream. Where it ends now, as Selection.bookmark would; the table need not exist yet. */
+    bool (*bookmark)(Connector *self, const Table *table, char **bookmark, GError **error);
 
     /* Outside a transaction. Fills in `counter` and `written`, with 0 where there is no row or no table. At a
      * connection's first call, and if one is `pending`, it waits for a commit in flight on those receipts. With

@@ -43,6 +43,7 @@ typedef enum {
     LINK_IN_DOUBT = 1 << 10, /* An insert that may have happened. */
     LINK_DISPUTED = 1 << 11, /* Has a `conflict` reject. */
     LINK_RESTORED = 1 << 12, /* After `resync`: if the row is missing, that is no delete. */
+    LINK_UNSURE = 1 << 13,   /* A message about it may be on the stream, and is not settled. */
 } LinkFlag;
 
 /* One record in one system. */

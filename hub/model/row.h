@@ -30,6 +30,7 @@ typedef struct {
     Value *computed;   /* One per computed column, or VALUE_SKIP. NULL: none. */
     bool revive;       /* An update that also clears the mark of a soft delete. */
     const char *token; /* See Changes.tokens. */
+    const char *tried_after; /* See Changes.tried_after. */
     /* Out. */
     Fault fault;
     Fault harm;   /* Without transactions: the write stands, but a value did not arrive whole. */

@@ -7,7 +7,7 @@ import pytest
 from broker import FETCH, PRODUCE, Broker
 from servers import PASSWORD, wait_for
 
-UNKNOWN_TOPIC, NOT_LEADER, TOPIC_FORBIDDEN = 3, 6, 29
+UNKNOWN_TOPIC, NOT_LEADER, TOO_LARGE, TOPIC_FORBIDDEN = 3, 6, 10, 29
 
 
 @pytest.fixture
@@ -210,25 +210,70 @@ def test_a_derived_entity_goes_out(plain, broker, db):
     assert [(int(key), row["member"], row["n"])] == plain.hub("SELECT hub_id, member, n FROM large")
 
 
-def test_a_kill_before_the_acknowledgement_repeats_only_under_the_same_key(plain, broker, db, outbound):
-    db.load("clicks", ["n"], [(n,) for n in range(20)])
+def kill_before_the_acknowledgement(plain, broker):
+    """The broker has stored the first request's messages."""
     broker.fail(PRODUCE, 0, delay_ms=20_000)
     cycle = plain.start("sync")
     wait_for(lambda: broker.faults_left(PRODUCE) == 0)
     cycle.kill()
     cycle.wait()
+
+
+def test_kills_repeat_no_send(plain, broker, db):
+    plain.entity("click", {"n": "integer"}, {"db": {"table": "clicks", "direction": "import"}})
+    journey = {"of": "click", "enter": {"field": "n", "at_least": 0}, "carry": ["n"], "steps": {"hi": {"send": "hi"}}}
+    plain.config["entities"]["greeting"] = {"journey": journey, "systems": {"bus": {"table": "clicks"}}}
+    for first in (0, 20):
+        db.load("clicks", ["n"], [(n,) for n in range(first, first + 20)])
+        kill_before_the_acknowledgement(plain, broker)
+    assert broker.read("clicks")
     plain.sync()
-    assert sorted(row["n"] for row in latest(broker).values()) == list(range(20))
+    assert sorted(json.loads(payload)["n"] for _, payload in broker.read("clicks")) == list(range(40))
+    plain.assert_quiet()
 
 
-def test_a_write_that_times_out_is_sent_again(plain, broker, db, outbound):
+@pytest.mark.parametrize(
+    ("settled", "unacknowledged", "then", "expected"),
+    [
+        (None, "INSERT INTO clicks (n) VALUES (1), (2), (3)", "DELETE FROM clicks", []),
+        (None, "INSERT INTO clicks (n) VALUES (1)", "UPDATE clicks SET n = 2", [2]),
+        ("INSERT INTO clicks (n) VALUES (1)", "UPDATE clicks SET n = 2", "UPDATE clicks SET n = 1", [1]),
+        ("INSERT INTO clicks (n) VALUES (1)", "DELETE FROM clicks", ["restore", "clicks", "hub:1"], [1]),
+    ],
+    ids=["insert-deleted", "insert-edited", "edit-undone", "delete-undone"],
+)
+def test_a_message_from_before_a_kill_is_corrected(
+    plain, broker, db, outbound, settled, unacknowledged, then, expected
+):
+    if settled:
+        db.sql(settled)
+        plain.sync()
+    db.sql(unacknowledged)
+    kill_before_the_acknowledgement(plain, broker)
+    plain.run(*then) if isinstance(then, list) else db.sql(then)
+    plain.sync()
+    assert [row["n"] for row in latest(broker).values()] == expected
+    plain.assert_quiet()
+
+
+@pytest.mark.parametrize(("may_read", "copies"), [(True, 1), (False, 2)])
+def test_a_write_that_times_out_is_looked_for(plain, broker, db, outbound, may_read, copies):
     db.insert("clicks", n=1)
     plain.config["systems"]["bus"]["timeout"] = "1s"
     broker.fail(PRODUCE, 0, delay_ms=20_000)
     plain.sync(exit=3)
     del plain.config["systems"]["bus"]["timeout"]
+    if not may_read:
+        broker.fail(FETCH, TOPIC_FORBIDDEN)
     plain.sync()
-    assert [row["n"] for row in latest(broker).values()] == [1]
+    assert [key for key, _ in broker.read("clicks")] == ["1"] * copies
+
+
+def test_a_refused_batch_is_sent_message_by_message(plain, broker, db, outbound):
+    db.load("clicks", ["n"], [(n,) for n in range(20)])
+    broker.fail(PRODUCE, TOO_LARGE)
+    assert plain.sync()["exported"] == 20
+    assert sorted(json.loads(payload)["n"] for _, payload in broker.read("clicks")) == list(range(20))
 
 
 def test_a_message_that_is_too_large_stops_only_itself(plain, broker, db, outbound):

@@ -10,6 +10,7 @@
 #include "hub/flows/export/doubts.h"
 #include "hub/flows/export/haul.h"
 #include "hub/flows/export/pending.h"
+#include "hub/flows/export/repeats.h"
 #include "hub/flows/feed.h"
 #include "hub/flows/import/import.h"
 #include "hub/flows/receipts.h"
@@ -144,9 +145,10 @@ static bool send_writes(Delivery *delivery, GError **error)
 {
     Shipment *shipment = delivery->now;
     Cycle *cycle = delivery->flow->cycle;
-    bool keeps_intent = is_real(delivery) && !has_transactions(delivery) && !flow_is_stream(delivery->flow);
+    bool keeps_intent = is_real(delivery) && !has_transactions(delivery);
     if (keeps_intent && (!settle_done(delivery, error) || !shipment_refresh(shipment, error) ||
-                         !doubts_raise(shipment, error) || !cycle_commit(cycle, true, error)))
+                         !(flow_is_stream(delivery->flow) ? repeats_guard : doubts_raise)(shipment, error) ||
+                         !cycle_commit(cycle, true, error)))
         return false;
     site_send(delivery->site, is_real(delivery) ? write_batch : pretend, delivery, shipment->n_writes >= LONG_WRITE);
     /* What the hub does meanwhile goes to disk meanwhile too, so the system does not wait for it at its commit. */

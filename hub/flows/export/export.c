@@ -4,6 +4,7 @@
 #include "hub/base/ids.h"
 #include "hub/flows/export/delivery.h"
 #include "hub/flows/export/knots.h"
+#include "hub/flows/export/repeats.h"
 #include "hub/flows/receipts.h"
 #include "hub/flows/references.h"
 
@@ -41,6 +42,9 @@ static void start_writing(Flow *flow)
 
 static void end_writing(Flow *flow)
 {
+    GError *error = NULL;
+    if (!repeats_end(flow, &error))
+        flow_fail(flow, error);
     Writing *writing = g_steal_pointer(&flow->writing);
     flow->out.rejected = g_hash_table_size(writing->rejected);
     g_array_unref(writing->again);
@@ -51,6 +55,7 @@ static void end_writing(Flow *flow)
     g_hash_table_unref(writing->in_the_way);
     g_hash_table_unref(writing->behind_deletes);
     g_hash_table_unref(writing->tied);
+    g_free(writing->outset);
     g_free(writing);
 }
 

@@ -25,6 +25,7 @@ static void settle_delete(const Merge *merge, Records *records, Record *record, 
     }
     record_clear_reject(records, record, merge->binding, DIRECTION_EXPORT);
     record_soft_unlink(records, record, merge->binding);
+    record->links[merge->binding->index].flags &= ~LINK_UNSURE;
 }
 
 static void settle_answers(const Merge *merge, Records *records, Record *record, const Outcome *outcome)
@@ -56,7 +57,7 @@ static void settle_fields(const Merge *merge, Records *records, Record *record, 
             slot->flags = owed ? slot->flags | SLOT_OWED : slot->flags & ~SLOT_OWED;
         }
     }
-    link->flags &= ~(LINK_SOFT_DELETED | LINK_RESTORED | (outcome->refreshes ? LINK_STALE : 0));
+    link->flags &= ~(LINK_SOFT_DELETED | LINK_RESTORED | LINK_UNSURE | (outcome->refreshes ? LINK_STALE : 0));
     record->dirty = true;
     settle_answers(merge, records, record, outcome);
 }

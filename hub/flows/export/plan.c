@@ -28,6 +28,8 @@ static void close_account(Plan *plan, Record *record)
     Link *link = link_of(plan, record);
     record_clear_reject(plan->shipment->records, record, flow->binding, DIRECTION_EXPORT);
     g_hash_table_remove(flow->writing->rejected, ID_KEY(record->id));
+    record->dirty |= (link->flags & LINK_UNSURE) != 0;
+    link->flags &= ~LINK_UNSURE;
     if (value_is_null(link->key))
         return;
     uint32_t flags = link->flags & ~LINK_STALE;
@@ -47,6 +49,8 @@ static Write *add_write(Plan *plan, Record *record, Operation operation)
     size_t at = shipment->n_writes++;
     Write *write = &shipment->writes[at];
     *write = (Write){.operation = operation, .key = link_of(plan, record)->key};
+    if (operation == OPERATION_DELETE && value_is_null(write->key)) /* LINK_UNSURE: its token finds it. */
+        write->key = value_of_int(shipment->arena, record->id);
     shipment->outcomes[at] = outcome_make(shipment->arena, entity, record->id, operation);
     plan->records[at] = record;
     write->values = operation == OPERATION_DELETE ? plan->nothing
@@ -97,7 +101,8 @@ static void plan_update(Plan *plan, Record *record)
     Link *link = link_of(plan, record);
     Write *write = add_write(plan, record, OPERATION_UPDATE);
     Outcome *outcome = last_outcome(plan);
-    bool any = write->revive = link->flags & LINK_SOFT_DELETED;
+    write->revive = link->flags & LINK_SOFT_DELETED;
+    bool any = link->flags & (LINK_SOFT_DELETED | LINK_UNSURE);
     for (size_t i = 0; i < flow->entity->n_fields; i++) {
         const Field *field = &flow->entity->fields[i];
         Value value = record->cells[i].value;
@@ -187,7 +192,7 @@ static bool apply_rule(Plan *plan, GError **error)
     bool is_local = rule_is_local(rule);
     for (guint i = 0; i < newcomers->len; i++) {
         Record *record = newcomers->pdata[i];
-        if (holds[i]) {
+        if (holds[i] || link_of(plan, record)->flags & LINK_UNSURE) {
             newcomers->pdata[kept++] = record;
             continue;
         }

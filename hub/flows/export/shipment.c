@@ -80,7 +80,7 @@ static bool is_owed(const Flow *flow, const Link *link)
         if (link->slots[i].flags & SLOT_OWED &&
             (!flow->entity->fields[i].derived || flow->binding->sources[i].column || flow->binding->n_computed))
             return true;
-    return link->flags & (LINK_STALE | LINK_SOFT_DELETED);
+    return link->flags & (LINK_STALE | LINK_SOFT_DELETED | LINK_UNSURE);
 }
 
 Duty shipment_duty(const Shipment *shipment, const Record *record)
@@ -91,7 +91,8 @@ Duty shipment_duty(const Shipment *shipment, const Record *record)
         return DUTY_NONE;
     if (record->deleted_us) {
         bool is_kept = binding->on_delete == ON_DELETE_KEEP && !(record->flags & RECORD_FORGOTTEN);
-        return value_is_null(link->key) || link->flags & LINK_SOFT_DELETED || is_kept ? DUTY_NONE : DUTY_DELETE;
+        bool has_row = (link->key.data && !(link->flags & LINK_SOFT_DELETED)) || link->flags & LINK_UNSURE;
+        return has_row && !is_kept ? DUTY_DELETE : DUTY_NONE;
     }
     if (record->flags & RECORD_INCOMPLETE)
         return DUTY_NONE;

@@ -26,6 +26,7 @@ typedef struct Writing {
     GHashTable *behind_deletes; /* Ids whose last update was refused a value that a row to be deleted holds. */
     GHashTable *holders, *tied; /* See knots.h. */
     int64_t n_chained;          /* Updates found to wait for one that waits too. */
+    char *outset;               /* A stream's bookmark, from before any write that is not settled. */
 } Writing;
 
 typedef struct {

@@ -113,6 +113,7 @@ bool writer_send(Writer *writer, const Sheet *sheet, Operation operation, GArray
     g_autoptr(Batch) stored = batch_new(sheet->width);
     g_autofree Verdict *verdicts = g_new0(Verdict, orders->len);
     g_autofree const char **tokens = g_new(const char *, orders->len);
+    Changes changes = {operation, &shape, keys, rows, tokens, verdicts, stored, NULL};
     for (guint i = 0; i < orders->len; i++) {
         const Order *order = &g_array_index(orders, Order, i);
         if (operation != OPERATION_INSERT)
@@ -121,8 +122,9 @@ bool writer_send(Writer *writer, const Sheet *sheet, Operation operation, GArray
             memcpy(batch_add(rows), order->row, sheet->width * sizeof(Value));
         const char *token = order->job->write->token;
         tokens[i] = token && order->job->begun ? arena_printf(writer->scratch, "%s-2", token) : token;
+        if (order->job->write->tried_after)
+            changes.tried_after = order->job->write->tried_after;
     }
-    Changes changes = {operation, &shape, keys, rows, tokens, verdicts, stored};
     if (!sheet->connector->type->write(sheet->connector, &changes, error))
         return false;
     g_autoptr(GPtrArray) raws = batch_hand_over(stored, writer->arena);

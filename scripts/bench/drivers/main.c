@@ -103,7 +103,7 @@ static size_t work_on(const Bench *bench, Work work, const Batch *keys, const Ba
     Operation operation = work == WORK_INSERT   ? OPERATION_INSERT
                           : work == WORK_UPDATE ? OPERATION_UPDATE
                                                 : OPERATION_DELETE;
-    Changes changes = {operation, &bench->shape, keys, rows, NULL, verdicts, stored};
+    Changes changes = {operation, &bench->shape, keys, rows, NULL, verdicts, stored, NULL};
     MUST(type->begin(bench->connector, BEGIN_WRITE, &error));
     MUST(work == WORK_FETCH ? type->fetch(bench->connector, &bench->shape, keys, true, stored, &error)
                             : type->write(bench->connector, &changes, &error));

@@ -32,8 +32,8 @@ static size_t write_rows(Connector *connector, const Shape *shape, const Batch *
 {
     g_autoptr(Batch) stored = batch_new(WIDTH);
     g_autofree Verdict *verdicts = g_new0(Verdict, rows->count);
-    MUST(connector->type->write(connector, &(Changes){OPERATION_INSERT, shape, NULL, rows, tokens, verdicts, stored},
-                                &error));
+    MUST(connector->type->write(
+        connector, &(Changes){OPERATION_INSERT, shape, NULL, rows, tokens, verdicts, stored, NULL}, &error));
     for (size_t i = 0; i < rows->count; i++)
         MUST(!verdicts[i].reason);
     return stored->count;

@@ -153,7 +153,7 @@ const char *site_write(Site *site, Operation operation, const Shape *shape, cons
         tokens[i] = arena_printf(site->arena, "token-%u", ++serial);
     site->verdicts = arena_array(site->arena, Verdict, count);
     site->stored = site_batch(site, shape->n_columns);
-    Changes changes = {operation, shape, keys, rows, tokens, site->verdicts, site->stored};
+    Changes changes = {operation, shape, keys, rows, tokens, site->verdicts, site->stored, NULL};
     ok(site, site->type->write(site->hub, &changes, &site->error));
     assert_int_equal(site->stored->count, count);
 

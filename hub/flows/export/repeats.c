@@ -1,0 +1,41 @@
+#include "hub/flows/export/repeats.h"
+
+#define NOTE "outset"
+
+/* That of an export which was cut short still holds. */
+static bool find_outset(Flow *flow, GError **error)
+{
+    Store *store = flow->cycle->store;
+    Connector *connector = flow->site->connector;
+    int64_t owner = store_binding_id(store, flow->binding);
+    g_autoptr(Arena) arena = arena_new();
+    Value note = VALUE_NULL;
+    char **outset = &flow->writing->outset;
+    if (!store_note_get(store, owner, NOTE, arena, &note, error))
+        return false;
+    *outset = g_strdup(note.data);
+    return *outset || (ASK(flow->site, connector->type->bookmark(connector, port_table(flow->port), outset, error)) &&
+                       store_note_put(store, owner, NOTE, value_of(*outset), error));
+}
+
+bool repeats_guard(Shipment *shipment, GError **error)
+{
+    Flow *flow = shipment->flow;
+    if ((!flow->writing->outset && !find_outset(flow, error)) || !shipment_refresh(shipment, error))
+        return false;
+    for (size_t i = 0; i < shipment->n_writes; i++) {
+        Record *record = records_find(shipment->records, shipment->outcomes[i].id);
+        Link *link = &record->links[flow->binding->index];
+        shipment->writes[i].tried_after = link->flags & LINK_UNSURE ? flow->writing->outset : NULL;
+        link->flags |= LINK_UNSURE;
+        record->dirty = true;
+    }
+    return shipment_save(shipment, error);
+}
+
+bool repeats_end(const Flow *flow, GError **error)
+{
+    Store *store = flow->cycle->store;
+    return !flow->writing->outset || !flow_is_up(flow) ||
+           store_note_put(store, store_binding_id(store, flow->binding), NOTE, VALUE_NULL, error);
+}
