@@ -71,6 +71,22 @@ static bool start_over(Job *job, GError **error)
     return ok;
 }
 
+static bool follows(const Job *job, const Entity *source)
+{
+    g_autofree char *rows = follower_name(job->owner, HEAR_ROWS), *rules = follower_name(job->owner, HEAR_RULES);
+    return ledger_is_followed(job->ledger, source, rows) || ledger_is_followed(job->ledger, source, rules);
+}
+
+/* While it is out of the mapping, it hears of nothing, and records may leave the hub altogether. */
+static bool was_away(const Job *job)
+{
+    const Unify *unify = &job->derived->unify;
+    for (size_t i = 0; i < unify->n_sources; i++)
+        if (!follows(job, unify->sources[i].entity))
+            return true;
+    return job->derived->of && !follows(job, job->derived->of);
+}
+
 static bool run_job(Job *job, const Inputs *inputs, GError **error)
 {
     static bool (*const runs[])(Job *, GError **) = {[DERIVED_UNIFY] = unify_run,
@@ -90,7 +106,7 @@ static bool run_job(Job *job, const Inputs *inputs, GError **error)
         (derived->of ? (uint64_t)store_entity_id(job->store, derived->of) << CHAR_BIT : 0) + derived->kind + 1;
     if (job->state.basis != basis && !start_over(job, error))
         return false;
-    job->anew = job->state.definition != inputs->hash;
+    job->anew = job->state.definition != inputs->hash || was_away(job);
     if (!runs[derived->kind](job, error))
         return false;
     job->state = (JobState){basis, inputs->hash, job->now_us, job->state.tally};

@@ -33,7 +33,7 @@ typedef struct {
     int64_t owner; /* The entity's number, which marks its rows in the side tables. */
     uint64_t seed; /* For digests. */
     int64_t now_us;
-    bool anew; /* It is new, or its definition has changed: every record of its sources will be heard of. */
+    bool anew; /* It is new, is back, or has another definition: every record of its sources will be heard of. */
     JobState state;
 } Job;
 

@@ -304,7 +304,10 @@ bool journey_run(Job *job, GError **error)
     if (!watch_members(job, ids, gone, error) || !departures_settle(job, gone, ids, error) ||
         !job_query(job, due, error,
                    "SELECT member FROM navette_journey WHERE owner = %" PRId64 " AND due_us <= %" PRId64, job->owner,
-                   job->now_us))
+                   job->now_us) ||
+        (job->anew && /* A record that has left the hub is not heard of. */
+         !job_query(job, due, error,
+                    "SELECT member FROM navette_journey WHERE owner = %" PRId64 " AND step IS NOT NULL", job->owner)))
         return false;
     ids_add_values(ids, due);
     ids_sort(ids);

@@ -82,11 +82,22 @@ static bool note_size(const Job *job, GError **error)
                      job->now_us, job->state.tally);
 }
 
+/* Their records may have left the hub, and are then not heard of. */
+static bool add_members(const Job *job, GArray *ids, GError **error)
+{
+    g_autoptr(Batch) members = batch_new(1);
+    bool ok = job_query(job, members, error, "SELECT %s FROM %s t WHERE deleted_at IS NULL",
+                        store_column(job->store, job->entity, &job->entity->fields[SEGMENT_MEMBER]),
+                        store_table(job->store, job->entity));
+    ids_add_values(ids, members);
+    return ok;
+}
+
 bool segment_run(Job *job, GError **error)
 {
     int64_t size = job->state.tally;
     g_autoptr(GArray) ids = ids_new();
-    if (!watch_members(job, ids, NULL, error))
+    if (!watch_members(job, ids, NULL, error) || (job->anew && !add_members(job, ids, error)))
         return false;
     ids_sort(ids);
     size_t step = records_batch_size(job->derived->of);

@@ -4,6 +4,9 @@
 #include "hub/derive/holders.h"
 #include "hub/model/pattern.h"
 
+/* A round of the search costs about as much as so many rows do when all are read. */
+enum { FEW_ROUNDS = 64, ROWS_FOR_A_ROUND = 64 };
+
 typedef struct {
     Graph graph;
     Spool *spool;
@@ -159,16 +162,18 @@ static bool fill_reached(Search *search, const int64_t *members, size_t count, G
     return true;
 }
 
-static bool spread(Search *search, GError **error)
+/* Each round goes one link further. Along a very long chain that costs more than to start anew, so it gives up. */
+static bool spread(Search *search, bool *gave_up, GError **error)
 {
-    for (;;) {
+    for (int64_t rounds_left = FEW_ROUNDS + (search->graph.job->state.tally / ROWS_FOR_A_ROUND);; rounds_left--) {
         guint filled = search->graph.vertices->len;
         if (!spool_drain(search->spool, BATCH_MAX_ROWS, holders_apply, &search->graph, error))
             return false;
         g_autoptr(GArray) reached = ids_new();
         for (guint i = filled; i < search->graph.vertices->len; i++)
             ids_note(reached, graph_at(&search->graph, i)->member);
-        if (!reached->len)
+        *gave_up = reached->len && !rounds_left;
+        if (!reached->len || *gave_up)
             return true;
         ids_sort(reached);
         for (size_t done = 0, count = 0; done < reached->len; done += count) {
@@ -179,7 +184,15 @@ static bool spread(Search *search, GError **error)
     }
 }
 
-bool unify_run(Job *job, GError **error)
+/* All but who belongs to whom. */
+static bool forget_values(const Job *job, GError **error)
+{
+    return job_query(job, NULL, error, "DELETE FROM navette_unify WHERE owner = %" PRId64, job->owner) &&
+           job_query(job, NULL, error, "DELETE FROM navette_derived_page WHERE owner = %" PRId64 " AND shelf < 0",
+                     job->owner);
+}
+
+static bool try_run(Job *job, bool *gave_up, GError **error)
 {
     g_auto(Search) search = {.graph = graph_make(job),
                              .spool = spool_new(),
@@ -188,20 +201,28 @@ bool unify_run(Job *job, GError **error)
                              .patterns = g_ptr_array_new_with_free_func(release_pattern)};
     const Unify *unify = search.graph.unify;
     int64_t started_us = g_get_monotonic_time();
-    if (job->anew &&
-        (!job_query(job, NULL, error, "DELETE FROM navette_unify WHERE owner = %" PRId64, job->owner) ||
-         !job_query(job, NULL, error, "DELETE FROM navette_derived_page WHERE owner = %" PRId64 " AND shelf < 0",
-                    job->owner)))
+    if (job->anew && !forget_values(job, error))
         return false;
     for (size_t k = 0; k < unify->n_keys; k++)
         prepare_key(&search, k);
     for (; search.source < unify->n_sources; search.source++)
         if (!job_follow(job, unify->sources[search.source].entity, HEAR_ROWS, take_changes, &search, error))
             return false;
-    if (!spread(&search, error))
+    if (!spread(&search, gave_up, error))
         return false;
+    if (*gave_up)
+        return true;
     graph_group(&search.graph);
     g_debug("%s: read and grouped %u rows in %.3f s", job->entity->name, search.graph.vertices->len,
             (double)(g_get_monotonic_time() - started_us) / US_PER_SECOND);
     return persons_settle(&search.graph, error);
+}
+
+bool unify_run(Job *job, GError **error)
+{
+    bool gave_up = false;
+    if (!try_run(job, &gave_up, error))
+        return false;
+    job->anew |= gave_up;
+    return !gave_up || try_run(job, &gave_up, error);
 }

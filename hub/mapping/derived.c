@@ -119,6 +119,14 @@ static void read_unify(Reader *reader, Entity *entity, Unify *unify, const Node 
         read_golden_field(reader, entity, unify, fields->keys[i], fields->items[i]);
 }
 
+/* A field that is named after `source` is renamed along with it. */
+static void add_namesake(Reader *reader, Entity *entity, const char *prefix, const Field *source, Place place,
+                         const Field *like)
+{
+    Field *field = add_derived_field(entity, arena_printf(reader->arena, "%s%s", prefix, source->name), place, like);
+    field->was = source->was ? arena_printf(reader->arena, "%s%s", prefix, source->was) : NULL;
+}
+
 static void read_sessions(Reader *reader, Entity *entity, Derived *derived, const Node *map)
 {
     Sessions *sessions = &derived->sessions;
@@ -130,27 +138,27 @@ static void read_sessions(Reader *reader, Entity *entity, Derived *derived, cons
     if (sessions->at->type != TYPE_TIMESTAMP)
         reader_fail(reader, node_get(map, "at")->place, "Only an instant can be compared with the source's clock.",
                     "field \"%s\" is of type %s, not timestamp", sessions->at->name, type_name(sessions->at->type));
-    add_derived_field(entity, sessions->by->name, node_get(map, "by")->place, sessions->by);
+    add_namesake(reader, entity, "", sessions->by, node_get(map, "by")->place, sessions->by);
     add_derived_field(entity, "started_at", derived->place, &a_timestamp);
     add_derived_field(entity, "ended_at", derived->place, &a_timestamp);
     add_derived_field(entity, "events", derived->place, &an_integer);
     for (size_t i = 0; i < derived->carry.count; i++) {
         const Field *field = derived->carry.fields[i];
         Place place = node_get(map, "carry")->place;
-        add_derived_field(entity, arena_printf(reader->arena, "first_%s", field->name), place, field);
-        add_derived_field(entity, arena_printf(reader->arena, "last_%s", field->name), place, field);
-        add_derived_field(entity, arena_printf(reader->arena, "distinct_%s", field->name), place, &an_integer);
+        add_namesake(reader, entity, "first_", field, place, field);
+        add_namesake(reader, entity, "last_", field, place, field);
+        add_namesake(reader, entity, "distinct_", field, place, &an_integer);
     }
 }
 
-static void add_member_fields(Entity *entity, const Derived *derived, const Node *carry)
+static void add_member_fields(Reader *reader, Entity *entity, const Derived *derived, const Node *carry)
 {
     add_derived_field(entity, "member", derived->place, &(Field){.type = TYPE_REF, .target = derived->of});
     if (derived->kind == DERIVED_JOURNEY)
         add_derived_field(entity, "action", derived->place, &a_text);
     add_derived_field(entity, derived->kind == DERIVED_JOURNEY ? "at" : "since", derived->place, &a_timestamp);
     for (size_t i = 0; i < derived->carry.count; i++)
-        add_derived_field(entity, derived->carry.fields[i]->name, carry->place, derived->carry.fields[i]);
+        add_namesake(reader, entity, "", derived->carry.fields[i], carry->place, derived->carry.fields[i]);
 }
 
 Derived *read_derived(Reader *reader, Entity *entity, DerivedKind kind, const Node *definition, size_t spare_fields)
@@ -168,7 +176,7 @@ Derived *read_derived(Reader *reader, Entity *entity, DerivedKind kind, const No
     if (kind == DERIVED_SESSIONS)
         read_sessions(reader, entity, derived, definition);
     else
-        add_member_fields(entity, derived, node_get(definition, "carry"));
+        add_member_fields(reader, entity, derived, node_get(definition, "carry"));
     return derived;
 }
 

@@ -124,7 +124,8 @@ static void shape(Reader *reader, Draft *drafts, Draft *draft)
     }
     for (GSList *item = draft->unifiers; item && !reader->error; item = item->next) {
         const Entity *unifier = item->data;
-        add_derived_field(entity, unifier->name, unifier->place, &(Field){.type = TYPE_REF, .target = unifier});
+        add_derived_field(entity, unifier->name, unifier->place, &(Field){.type = TYPE_REF, .target = unifier})->was =
+            unifier->was;
     }
     reader_allows(reader, entity->place, entity->n_fields, MAPPING_MAX_FIELDS, "fields in an entity");
     draft->state = DRAFT_SHAPED;

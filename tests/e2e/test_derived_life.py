@@ -74,6 +74,17 @@ def test_a_dry_run_may_touch_megabytes_of_the_hub(plain):
     assert plain.sync("--dry-run")["imported"] == 4000 + 2000
 
 
+def test_a_mapping_that_derives_nothing_never_touches_those_tables(plain, small):
+    plain.sync()
+    with closing(sqlite3.connect(plain.folder / "navette.db")) as hub:
+        for table in ("derived_page", "unify", "session", "segment_size", "journey"):
+            hub.execute(f"DROP TABLE navette_{table}")
+    small.crm.sql("UPDATE customers SET name = 'edited' WHERE name = 'c0'")
+    assert plain.sync()["exported"] == 1
+    plain.run("status")
+    assert plain.hub("SELECT count(*) FROM navette_owner WHERE kind = 'follower'") == [(0,)]
+
+
 def test_an_outage_closes_no_session(plain):
     activity = Activity(plain, ("sqlite", "sqlite"), "2s")
     activity.site.sql(
@@ -136,19 +147,55 @@ def test_the_commands_show_people_what_there_is(plain, small):
     assert "known" in plain.run("segment", "welcome", exit=2).stderr
 
 
-def test_a_reference_that_is_mapped_later_is_written(plain):
+@pytest.mark.parametrize("at_first", ["both", "import"])
+def test_a_reference_that_is_mapped_later_is_written(plain, at_first):
     site = plain.system("site", "sqlite")
     site.create("visit", "id {key}, email TEXT, person BIGINT", stamp="at")
     site.create("person", "id {key}", first_key=300)
     site.insert("visit", email="a@example.com")
-    visit = plain.entity("visit", {"email": "text"}, {"site": {"changed": "at"}})
+    visit = plain.entity("visit", {"email": "text"}, {"site": {"changed": "at", "direction": at_first}})
     unify = {"keys": {"email": {}}, "from": {"visit": {"email": "email"}}}
     plain.config["entities"]["person"] = {"unify": unify, "systems": {"site": {}}}
     plain.sync()
-    visit["systems"]["site"]["columns"] = {"email": "email", "person": "person"}
+    visit["systems"]["site"].update(direction="both", columns={"email": "email", "person": "person"})
     plain.sync()
     assert site.sql("SELECT person FROM visit") == [(300,)]
     plain.assert_quiet()
+
+
+def test_renames_reach_the_fields_that_are_derived(plain):
+    site = plain.system("site", "sqlite")
+    site.create("visit", "id {key}, email TEXT, at {wall}")
+    site.create("people", "id {key}")
+    site.create("stay", "id {key}, who BIGINT, latest TEXT")
+    site.create("task", "id {key}, address TEXT")
+    site.insert("visit", email="a@example.com", at="2020-01-01 00:00:00")
+
+    def name(person, email, person_was, email_was):
+        plain.config["entities"] = {
+            person: {"unify": {"keys": {"k": {}}, "from": {"visit": {"k": email}}}, **person_was},
+            "stay": {"sessions": {"of": "visit", "by": person, "at": "at", "gap": "1m", "carry": [email]}},
+            "task": {
+                "journey": {"of": "visit", **GREETING, "enter": {"field": email, "is_null": False}, "carry": [email]}
+            },
+        }
+        fields = {email: {"type": "text", **email_was}, "at": "timestamp"}
+        plain.entity("visit", fields, {"site": {"direction": "import", "columns": {email: "email", "at": "at"}}})
+        for entity, binding in {
+            person: {"table": "people"},
+            "stay": {"columns": {person: "who", f"last_{email}": "latest"}},
+            "task": {"columns": {email: "address"}},
+        }.items():
+            plain.config["entities"][entity]["systems"] = {"site": binding}
+
+    name("person", "email", {}, {})
+    assert plain.sync()["exported"] == 3
+    name("human", "address", {"was": "person"}, {"was": "email"})
+    assert plain.sync()["exported"] == 0
+    assert plain.hub("SELECT human, task.address FROM visit, task") == [(1, "a@example.com")]
+    site.insert("visit", email="a@example.com")
+    plain.sync()
+    assert site.count("people") == 1
 
 
 def test_a_send_that_is_deleted_in_its_target_is_not_made_again(plain, small):

@@ -3,7 +3,7 @@ import re
 from collections import defaultdict
 
 import pytest
-from hub import SEEDS
+from hub import DAY, SEEDS, stamp
 
 SOURCES = {"customer": ["member", "email"], "visit": ["email", "cookie", "member"]}
 
@@ -91,6 +91,70 @@ def test_any_changes_give_what_a_recomputation_gives(hub, seed):
         assert all(now.get(id) == members for id, members in before.items() if members in now.values())
         before = now
     assert hub.cycle() == 0
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_values_that_fill_many_pages(hub, seed):
+    """A few of them are about as shared as `max_rows` allows."""
+    rng, keys = random.Random(seed), {"email": {"max_rows": 5}, "cookie": {}}
+    define(hub, keys)
+
+    def row():
+        return {"email": str(rng.randint(1, rng.choice([10, 900, 900, 900]))), "cookie": str(rng.randint(1, 2000))}
+
+    for count in (500, 1, 30, 300, 30):
+        hub.shuffle(rng, "visit", row, count)
+        hub.cycle()
+        groups, crowds = recomputed(hub, keys)
+        assert set(map(frozenset, people(hub).values())) == groups
+        assert {(one["key"], one["value"], one["rows"]) for one in hub.answer["overshared"]} == crowds
+
+
+def test_a_long_chain_is_cut_and_mended(hub):
+    define(hub, {"email": {}, "cookie": {}})
+    for n in range(300):
+        hub.put("visit", email=n // 2, cookie=(n + 1) // 2)
+    hub.cycle()
+    hub.delete("visit", 100)
+    hub.cycle()
+    assert {id: len(rows) for id, rows in people(hub).items()} == {1: 99, 2: 200}
+    hub.put("visit", email=0, cookie=150)
+    hub.cycle()
+    assert {id: len(rows) for id, rows in people(hub).items()} == {1: 300} and list(hub.rows("person")) == [1]
+
+
+def test_sessions_follow_a_join(hub):
+    hub.entity("click", {"cookie": "text", "login": "text", "at": "timestamp"})
+    keys = {"cookie": "cookie", "login": "login"}
+    hub.entities["person"] = {"unify": {"keys": dict.fromkeys(keys, {}), "from": {"click": keys}}}
+    hub.entities["stay"] = {"sessions": {"of": "click", "by": "person", "at": "at", "gap": "1m"}}
+    hub.put("click", cookie="c", at=stamp(0))
+    hub.put("click", login="l", at=stamp(1))
+    hub.cycle(DAY)
+    assert sorted((row["person"], row["events"]) for row in hub.rows("stay").values()) == [("1", "1"), ("2", "1")]
+    hub.put("click", cookie="c", login="l", at=stamp(2))
+    hub.cycle()
+    assert [(row["person"], row["events"]) for row in hub.rows("stay").values()] == [("1", "3")]
+
+
+def test_rows_that_expire_while_it_is_out_of_the_mapping_are_gone(hub):
+    hub.entity("click", {"cookie": "text"}, append_only=True, retain="1d")
+    known = {"field": "cookie", "is_null": False}
+    derived = {
+        "person": {"unify": {"keys": {"cookie": {}}, "from": {"click": {"cookie": "cookie"}}}},
+        "regular": {"segment": {"of": "click", "rule": known}},
+        "trip": {"journey": {"of": "click", "enter": known, "steps": {"hold": {"wait_for": {"not": known}}}}},
+    }
+    hub.entities.update(derived)
+    hub.put("click", cookie="old")
+    hub.cycle()
+    hub.entities = {"click": hub.entities["click"]}
+    hub.cycle(2 * DAY)
+    hub.entities.update(derived)
+    new = hub.put("click", cookie="new")
+    hub.cycle()
+    assert (list(hub.rows("click")), len(hub.rows("person")), hub.members("regular")) == ([new], 1, [new])
+    assert hub.answer["journeys"]["trip"]["steps"] == {"hold": 1}
 
 
 def test_the_older_id_survives_a_join_and_the_oldest_row_keeps_it(hub):
