@@ -1,7 +1,7 @@
 BEGIN
     IF TG_OP = 'DELETE' THEN
         {deleted} FROM navette_gone;
-    ELSIF TG_OP = 'UPDATE' THEN
+    ELSIF TG_LEVEL = 'ROW' THEN
         {rekeyed};
     ELSE
         {mark};

@@ -2,7 +2,8 @@
 SELECT name, condition, concat('(', given, ')', collating), concat('(', stored, ')', collating),
        CASE WHEN caseless THEN concat('lower((', given, ')::text)') ELSE concat('(', given, ')::text') END
 FROM (SELECT *, bool_or(loose OR caseless) OVER (PARTITION BY name) AS wanted
-      FROM (SELECT i.indexrelid::regclass::text AS name, part, pg_get_expr(i.indpred, i.indrelid) AS condition,
+      FROM (SELECT (SELECT relname FROM pg_class WHERE oid = i.indexrelid) AS name, part,
+                   pg_get_expr(i.indpred, i.indrelid) AS condition,
                    pg_get_indexdef(i.indexrelid, part + 1, false) AS stored,
                    coalesce(pg_get_expr(d.adbin, d.adrelid), pg_get_indexdef(i.indexrelid, part + 1, false)) AS given,
                    ' COLLATE ' || c.collnamespace::regnamespace::text || '.' || quote_ident(c.collname) AS collating,

@@ -81,6 +81,20 @@ static void add_log(Plan *plan, const char *log)
     plan_add(plan, "ALTER TABLE %s REPLICA IDENTITY FULL", log);
 }
 
+/* A row trigger has each update fetch its old row, whichever columns it sets. Applications do not set a counter, so
+ * there a statement that does only leaves a mark. */
+static const char *key_change(const Plan *plan, Names key)
+{
+    Arena *arena = plan->arena;
+    const Column *first = table_column(plan->table, key.names[0]);
+    const char *event =
+        arena_printf(arena, "UPDATE OF %s ON %s", sql_names(arena, &pg_dialect, "", key), plan->table->quoted);
+    if (key.count == 1 && first && first->automatic)
+        return event;
+    return arena_printf(arena, "%s FOR EACH ROW WHEN ((%s) IS DISTINCT FROM (%s))", event,
+                        sql_names(arena, &pg_dialect, "OLD.", key), sql_names(arena, &pg_dialect, "NEW.", key));
+}
+
 /* The function runs with its owner's rights, as the application has none on the log. */
 static void add_capture(Plan *plan, Names key)
 {
@@ -107,10 +121,7 @@ static void add_capture(Plan *plan, Names key)
     plan_add(plan, "REVOKE ALL ON FUNCTION %s() FROM PUBLIC", function);
     plan_add(plan, "DELETE FROM %s WHERE source = %s", log, sql_literal(arena, plan->table->name));
     const char *events[] = {arena_printf(arena, "DELETE ON %s REFERENCING OLD TABLE AS navette_gone", table),
-                            arena_printf(arena, "UPDATE OF %s ON %s FOR EACH ROW WHEN ((%s) IS DISTINCT FROM (%s))",
-                                         columns, table, sql_names(arena, &pg_dialect, "OLD.", key),
-                                         sql_names(arena, &pg_dialect, "NEW.", key)),
-                            arena_printf(arena, "TRUNCATE ON %s", table)};
+                            key_change(plan, key), arena_printf(arena, "TRUNCATE ON %s", table)};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         if (plan_has(plan, names[i])) /* It may write to a log in a schema that we do not search. */
             plan_add(plan, "DROP TRIGGER %s ON %s", names[i], table);

@@ -21,6 +21,7 @@
 #define CATCHES OUTSIDE_STRINGS "\\bEXCEPTION\\s+WHEN\\b"
 #define LOOKS_FURTHER OUTSIDE_STRINGS "\\b(?:OLD|SELECT|TG_\\w+)\\b"
 #define NEW_ROW OUTSIDE_STRINGS "\\bNEW\\s*\\.\\s*"
+#define AROUND_A_COLUMN "\\b(?:lower|upper|b?trim)\\s*\\(|BOTH FROM|::text\\b|\\bCOLLATE\\b.*|[()\"`]"
 #define COMMENT OUTSIDE_STRINGS "--[^\\n]*|/\\*.*?\\*/"
 
 static const GRegexCompileFlags FLAGS = G_REGEX_CASELESS | G_REGEX_DOTALL | G_REGEX_RAW;
@@ -86,6 +87,22 @@ void sql_fill_guards(Table *table, const Batch *rows)
     arena_own(table->arena, table->guards);
 }
 
+/* What is unique in any case is unique as it is, so an index on lower(email) is also one on email. */
+static void see_through_case(Table *table, const LooseIndex *loose)
+{
+    Names columns = {arena_array(table->arena, const char *, loose->n_terms), 0};
+    for (size_t i = 0; i < loose->n_terms; i++) {
+        const char *name = replace(table->arena, loose->terms[i].stored, AROUND_A_COLUMN, "");
+        const Column *column = table_column(table, g_strstrip((char *)name));
+        if (!column)
+            return;
+        columns.names[columns.count++] = column->name;
+    }
+    for (Index *index = table->indexes; columns.count && index < table->indexes + table->n_indexes; index++)
+        if (g_str_equal(index->name, loose->name))
+            *index = (Index){index->name, columns, true, loose->condition != NULL};
+}
+
 void sql_fill_loose_indexes(Table *table, const Batch *rows)
 {
     Arena *arena = table->arena;
@@ -104,6 +121,7 @@ void sql_fill_loose_indexes(Table *table, const Batch *rows)
             if (!row[2].data || !row[3].data || !row[4].data)
                 index->n_terms = 0;
         }
+        see_through_case(table, index);
     }
 }
 

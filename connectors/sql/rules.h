@@ -4,7 +4,8 @@
 #include "connectors/sql/sql.h"
 
 /* One row per part of each loose index, an index's rows together and in order: its name, its condition or null, then
- * the members of a IndexTerm. An index with a null among those is left with no terms. */
+ * the members of a IndexTerm. An index with a null among those is left with no terms. Table.indexes gains the columns
+ * of one that only folds their case. */
 void sql_fill_loose_indexes(Table *table, const Batch *rows);
 
 /* One row per trigger that an insert or an update fires, those of inserts first: what to call it, whether it is fired

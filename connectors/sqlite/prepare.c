@@ -6,7 +6,8 @@
 #include "connectors/sqlite/internal.h"
 #include "hub/base/clock.h"
 
-#define NOW_TEXT "strftime('%Y-%m-%d %H:%M:%f', 'now')"
+/* A number is in no zone, and costs the application a third less than a date spelled out. */
+#define NOW_S "(julianday('now') - 2440587.5) * 86400"
 #define NOW_US "CAST((julianday('now') - 2440587.5) * 86400000 + 0.5 AS INTEGER) * 1000"
 
 /* ADD COLUMN takes only a constant default. It gives the present rows a stamp without touching them. */
@@ -22,15 +23,13 @@ static void add_stamp(Plan *plan, const char *column)
             row = arena_printf(arena, "(%s) = (%s)", sql_names(arena, dialect, "", table->key),
                                sql_names(arena, dialect, "NEW.", table->key));
         const char *touch =
-            arena_printf(arena, "BEGIN UPDATE %s SET %s = %s WHERE %s; END", table->quoted, stamp, NOW_TEXT, row);
-        const char *now = arena_printf(arena, "'%.19s'", value_of_instant(arena, clock_now_us()).data);
+            arena_printf(arena, "BEGIN UPDATE %s SET %s = %s WHERE %s; END", table->quoted, stamp, NOW_S, row);
+        plan_add(plan, "ALTER TABLE %s ADD COLUMN %s REAL DEFAULT %" G_GINT64_FORMAT, table->quoted, stamp,
+                 clock_now_us() / US_PER_SECOND);
+        plan_add(plan, "CREATE TRIGGER %s AFTER INSERT ON %s %s", plan_name(plan, "new", column), table->quoted, touch);
         /* Our own statement leaves the present time, which stops a writer that has recursive triggers. */
-        const char *stale = arena_printf(arena, "NEW.%s IS NOT %s", stamp, NOW_TEXT);
-        plan_add(plan, "ALTER TABLE %s ADD COLUMN %s TIMESTAMP DEFAULT %s", table->quoted, stamp, now);
-        plan_add(plan, "CREATE TRIGGER %s AFTER INSERT ON %s WHEN %s %s", plan_name(plan, "new", column), table->quoted,
-                 stale, touch);
-        plan_add(plan, "CREATE TRIGGER %s AFTER UPDATE ON %s WHEN %s %s", plan_name(plan, "stamp", column),
-                 table->quoted, stale, touch);
+        plan_add(plan, "CREATE TRIGGER %s AFTER UPDATE ON %s WHEN NEW.%s IS NOT %s %s",
+                 plan_name(plan, "stamp", column), table->quoted, stamp, NOW_S, touch);
     } else if (sqlite_column(table, table_column(table, column))->indexed) {
         return;
     }

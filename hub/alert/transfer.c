@@ -1,6 +1,7 @@
 #include "hub/alert/transfer.h"
 
-enum { CONNECT_TIMEOUT_S = 5, TIMEOUT_S = 20 };
+/* Connecting includes a mail server's greeting, which Postfix's postscreen holds back for 6 s. */
+enum { CONNECT_TIMEOUT_S = 10, TIMEOUT_S = 20 };
 
 static size_t discard(const char *bytes G_GNUC_UNUSED, size_t size, size_t count, void *data G_GNUC_UNUSED)
 {

@@ -12,6 +12,19 @@ static const GOptionEntry options[] = {
     G_OPTION_ENTRY_NULL,
 };
 
+/* MariaDB's client would end a trigger at the semicolon before its END IF. */
+static void render_statement(const char *statement)
+{
+    bool is_compound = g_str_has_suffix(statement, "; END IF");
+    g_auto(GStrv) lines = g_strsplit(statement, "\n", -1);
+    if (is_compound)
+        print_line("DELIMITER //");
+    for (char **line = lines; *line; line++)
+        print_line("%s%s", *line, line[1] ? "" : is_compound ? "//" : ";");
+    if (is_compound)
+        print_line("DELIMITER ;");
+}
+
 static void render_system(json_object *system)
 {
     json_object *statements = json_get(system, "statements");
@@ -21,11 +34,8 @@ static void render_system(json_object *system)
         print_line("-- %s: %s %s", name, count, apply ? "done" : "to run");
     else if (!failure)
         print_line("-- %s: nothing to do", name);
-    for (size_t i = 0; i < json_count(statements); i++) {
-        g_auto(GStrv) lines = g_strsplit(json_object_get_string(json_at(statements, i)), "\n", -1);
-        for (char **line = lines; *line; line++)
-            print_line("%s%s", *line, line[1] ? "" : ";");
-    }
+    for (size_t i = 0; i < json_count(statements); i++)
+        render_statement(json_object_get_string(json_at(statements, i)));
     if (json_get_bool(system, "receipts_kept"))
         print_line("-- " RECEIPT_TABLE " stays, as a hub relies on it. Drop it once %s is no longer synchronised.",
                    name);

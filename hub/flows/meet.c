@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "hub/flows/columns.h"
 #include "hub/flows/recast.h"
 #include "hub/flows/receipts.h"
 #include "hub/flows/renames.h"
@@ -257,6 +258,7 @@ static bool meet_bindings(Cycle *cycle, const Entity *entity, const char *member
         bool was_there = strstr(members, word);
         if (flow_is_up(flow) && !follow_mapping(flow, !was_there, error))
             return false;
+        columns_follow(flow);
         if (was_there || flow_is_up(flow))
             g_string_append(present, word);
     }

@@ -39,6 +39,7 @@ static const struct {
     MEMBER(NUMBER, audit_cost_us),
     MEMBER(NUMBER, pruned_us),
     MEMBER(NUMBER, epoch),
+    MEMBER(TEXT, columns),
     MEMBER(TEXT, table),
     MEMBER(NUMBER, deletes_bucket),
     MEMBER(TEXT, reading),

@@ -35,6 +35,7 @@ typedef struct {
     uint32_t *field_epochs;                     /* Per field: the epoch at which its column's last did. */
     Retyping *retypings;                        /* Per field. */
     char **signatures;                          /* Per field: that meaning, as text; NULL if it is not mapped. */
+    char *columns;                              /* See hub/flows/columns.h. */
     char *table, *reading, *writing, *computed; /* Its other signatures. */
 } Progress;
 

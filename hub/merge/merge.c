@@ -166,13 +166,21 @@ static bool reads_as_before(const Merging *m, const Field *field, Value value)
     GTimeZone *zone = m->merge->binding->system->zone;
     Arena *arena = m->records->arena;
     Value shadow = record_shadow(m->record, m->link, field->index);
-    if (!value.data || !shadow.data)
+    if (!value.data || !shadow.data || former == field->type)
         return false;
     if (field->type == TYPE_TIMESTAMP) /* The hub took the shadow to be in UTC. */
         return !calendar_is_infinite(value) && !calendar_is_infinite(shadow) &&
                zone_wall(zone, value_to_instant(value)) == value_to_instant(shadow);
     return !value_parse(former, value, zone, arena, &value) && !value_parse(former, shadow, NULL, arena, &shadow) &&
            value_equal(former, value, shadow);
+}
+
+/* Whether a change of type lost the hub's value, or a column that was made anew lost the row's. */
+static bool has_no_base(const Merging *m, const Field *field, Value value)
+{
+    return !m->record->cells[field->index].given ||
+           (m->merge->retypings[field->index].former == field->type &&
+            !value_equal(field->type, value, record_shadow(m->record, m->link, field->index)));
 }
 
 /* The hub follows the system that gave it its value. Nothing is owed for that. */
@@ -280,7 +288,8 @@ unsigned merge_row(const Merge *merge, Records *records, Record *record, const R
         if (value_is_skip(row->values[i]))
             continue;
         bool retyped = m.link->epoch < merge->retypings[i].epoch;
-        bool linking = m.link->epoch < merge->field_epochs[i] || (retyped && !record->cells[i].given);
+        bool linking =
+            m.link->epoch < merge->field_epochs[i] || (retyped && has_no_base(&m, &entity->fields[i], row->values[i]));
         unsigned before = m.result;
         m.result = 0;
         if (retyped && !linking && reads_as_before(&m, &entity->fields[i], row->values[i]))

@@ -58,7 +58,7 @@ typedef struct {
     Slot *slots;      /* One per field. Without a key, only under LINK_IN_DOUBT: the shadows are what was sent. */
 } Link;
 
-/* A field's last change of type, as one binding met it. */
+/* A field's last change of type, as one binding met it; or, with the same type, when its column was made anew. */
 typedef struct {
     uint32_t epoch; /* The shadow of a link that is older was read as `former`. */
     Type former;

@@ -15,6 +15,7 @@ typedef struct {
     int64_t length;       /* Most characters or bytes; 0 if not limited. */
     int precision, scale; /* A decimal's digits (precision 0 if not limited); `scale` is also a time's fraction. */
     int bits;             /* Of an integer or a float; 0 if unknown. */
+    const char *charset;  /* The engine's name for it, where each column has its own; else NULL. */
     bool is_unsigned;
     bool padded; /* CHAR(n) */
     bool nullable;

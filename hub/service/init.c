@@ -66,7 +66,9 @@ static bool read_table(Connector *connector, const char *name, GPtrArray *tables
 {
     g_autoptr(GError) cause = NULL;
     g_autoptr(Table) table = connector->type->describe(connector, name, &cause);
-    if (table && (!connector->type->detail || connector->type->detail(connector, table, &cause)) && !table->is_view)
+    const ConnectorType *type = connector->type;
+    if (table && !table->is_view && (!type->detail || type->detail(connector, table, &cause)) &&
+        (!type->read_rules || type->read_rules(connector, table, &cause)))
         g_ptr_array_add(tables, g_steal_pointer(&table));
     if (!cause || error_is(cause, ERROR_TABLE))
         return true;

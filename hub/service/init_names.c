@@ -31,6 +31,16 @@ static bool drop_ending(GString *word, const char *ending)
     return drops;
 }
 
+static void make_singular(GString *word)
+{
+    static const char *const plurals[][2] = {{"people", "person"},      {"children", "child"}, {"men", "man"},
+                                             {"indices", "index"},      {"yses", "ysis"},      {"lves", "lf"},
+                                             {"criteria", "criterion"}, {"quizzes", "quiz"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(plurals); i++)
+        if (g_str_has_suffix(word->str, plurals[i][0]))
+            g_string_append(g_string_truncate(word, word->len - strlen(plurals[i][0])), plurals[i][1]);
+}
+
 /* Each word is cut to what its singular and its plural share: categor(y, ies), addre(ss, sses), hou(se, ses). */
 static const char *to_styleless(const char *snake, Arena *arena)
 {
@@ -39,6 +49,7 @@ static const char *to_styleless(const char *snake, Arena *arena)
     g_autoptr(GString) joined = g_string_new(NULL);
     for (char **word = words; *word; word++)
         g_string_append(joined, *word);
+    make_singular(joined);
     while (drop_ending(joined, "s") || drop_ending(joined, "ie") || drop_ending(joined, "e"))
         continue;
     drop_ending(joined, "y");
@@ -51,6 +62,15 @@ static const char *after_first_word(const char *snake)
     return gap ? gap + 1 : NULL;
 }
 
+/* As cmp does company: it has the first letter, and the others in order. */
+static bool abbreviates(const char *word, const char *name)
+{
+    bool starts_alike = *word == *name;
+    for (; *word && *name; name++)
+        word += *word == *name;
+    return starts_alike && !*word;
+}
+
 static bool has_shared_prefix(const char *snake, Name *const *names, size_t count, const Name *owner, Arena *arena)
 {
     size_t size = strcspn(snake, "_"), sharing = 0;
@@ -61,6 +81,8 @@ static bool has_shared_prefix(const char *snake, Name *const *names, size_t coun
         return true;
     for (size_t i = 0; i < count; i++)
         sharing += strncmp(names[i]->snake, snake, size + 1) == 0;
+    if (owner && sharing >= 2 && size <= LONGEST_COLUMN_PREFIX && abbreviates(word, owner->snake))
+        return true;
     /* A long word that columns share, as in billing_city and billing_street, is part of their meaning. */
     return sharing >= 2 && sharing * 3 >= count * 2 && (!owner || size <= LONGEST_COLUMN_PREFIX);
 }

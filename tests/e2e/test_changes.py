@@ -241,3 +241,29 @@ def test_one_known_row_in_a_long_run_of_new_keys(world, shop):
     shop.crm.sql("UPDATE customers SET city = 'Lyon'")
     world.sync("--full")
     assert (len(shop.agreed()[0]), cities(shop)) == (600, {"Lyon"})
+
+
+@pytest.mark.parametrize("missed", [True, False])
+def test_a_column_that_is_dropped_and_added_again_wipes_nothing(plain, small, missed):
+    plain.sync()
+    small.erp.sql("ALTER TABLE tiers DROP COLUMN ville")
+    if missed:
+        plain.sync(exit=3)
+    small.erp.sql("ALTER TABLE tiers ADD COLUMN ville TEXT")
+    small.erp.sql("UPDATE tiers SET courriel = NULL WHERE nom = 'c0'")
+    assert plain.sync()["conflicts"] == 0
+    assert cities(small) == {"Paris"}
+    assert ("c0", None, "Paris") in small.agreed()[0]
+
+
+def test_a_column_that_only_moves_is_no_edit(plain, small):
+    small.erp.rewrite("tiers", "ville", "upper(NEW.ville)")
+    plain.sync()
+    for event in ("insert", "update"):
+        small.erp.sql(f"DROP TRIGGER tiers_ville_{event}")
+    small.erp.raw.executescript(
+        "ALTER TABLE tiers ADD COLUMN other TEXT; UPDATE tiers SET other = ville; "
+        "ALTER TABLE tiers DROP COLUMN ville; ALTER TABLE tiers RENAME COLUMN other TO ville"
+    )
+    plain.assert_quiet()
+    assert plain.json("conflicts") == []

@@ -95,3 +95,20 @@ def test_a_test_that_would_write_is_not_run(plain):
     a.insert("t", qty=5)
     only(findings(plain, 0), 'trigger "insert_guard"', "read-only")
     assert b.one("SELECT nextval('t_id_seq')") == 1
+
+
+def test_a_test_that_the_engine_cannot_parse_alone_is_named(plain):
+    trigger = "CREATE TRIGGER g BEFORE INSERT ON t FOR EACH ROW "
+    trigger += "IF NEW.qty < NEW.order THEN SIGNAL SQLSTATE '45000'; END IF"
+    a, _ = pair(plain, "mariadb", f'{PLAIN}, "order" INTEGER', trigger)
+    a.insert("t", qty=5)
+    only(findings(plain, 0), 'trigger "g"', "could not be counted")
+
+
+@pytest.mark.parametrize(("charset", "count"), [("ascii", 4), ("latin1", 2), ("utf8mb3", 1)])
+def test_characters_that_a_mariadb_column_lacks_are_counted(plain, charset, count):
+    a, b = pair(plain, "mariadb", f"email VARCHAR(40) CHARACTER SET {charset} UNIQUE")
+    windows = "".join(bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(0x80, 0xA0))
+    a.load("t", ["email"], [("a",), ("zoé",), (windows,), ("Łódź",), ("😀",)])
+    assert only(findings(plain, 1), "character set lacks")["rows"] == count
+    assert plain.sync(exit=1)["exported"] == 5 - count

@@ -1,6 +1,7 @@
 """`navette init` and `navette prepare`."""
 
 import sqlite3
+import subprocess
 
 import pytest
 import yaml
@@ -51,6 +52,18 @@ def test_init_sees_through_two_prefixes_and_picks_the_stamp_that_is_kept(plain):
     binding = draft(plain, a=schema.format(""), b=schema.format("x_"))[1]["order_lines"]["systems"]["b"]
     assert binding["changed"] == "x_changed_at"
     assert binding["columns"] == {"date": "x_order_line_date", "last_update": "x_last_update"}
+
+
+def test_init_knows_irregular_plurals_abbreviated_prefixes_and_caseless_indexes(plain):
+    _, entities = draft(
+        plain,
+        a="""CREATE TABLE people (id INTEGER PRIMARY KEY, name TEXT, email TEXT, fax TEXT, x INT, y INT);
+            CREATE UNIQUE INDEX one ON people (lower("email"))""",
+        b="CREATE TABLE person (id INTEGER PRIMARY KEY, prs_name TEXT, prs_email TEXT, tenant INT, tms TIMESTAMP)",
+    )
+    [entity] = entities.values()
+    assert entity["systems"]["b"]["columns"] == {"name": "prs_name", "email": "prs_email"}
+    assert entity["match"] == ["email"]
 
 
 ODD_SCHEMA = """
@@ -139,3 +152,42 @@ def test_a_system_that_cannot_be_prepared_stops_only_itself(plain):
     result = plain.run("prepare", "--apply", exit=3)
     assert '"crm"' in result.stderr and "owner" in result.stderr
     assert plain.json("prepare", "--system", "erp")["systems"][0]["statements"] == []
+
+
+def test_a_column_added_on_sqlite_is_right_in_any_zone(plain):
+    a, b = plain.system("a", "sqlite", timezone="Asia/Tokyo"), plain.system("b", "sqlite")
+    for system in (a, b):
+        system.create("t", "id {key}, name TEXT")
+    a.insert("t", name="Ada")
+    plain.entity("t", {"name": "text"}, {"a": {"changed": "seen"}, "b": {}})
+    plain.run("prepare", "--apply")
+    plain.sync()
+    a.sql("PRAGMA recursive_triggers = ON")
+    a.sql("UPDATE t SET name = 'Bob'")
+    a.insert("t", name="Cy")
+    plain.sync()
+    assert b.sql("SELECT name FROM t") == [("Bob",), ("Cy",)]
+
+
+def test_a_counter_that_is_changed_on_postgresql_is_noticed(plain):
+    shop = Shop(plain, ("postgres", "sqlite"))
+    shop.fill(2)
+    plain.run("prepare", "--apply")
+    shop.crm.sql("UPDATE navette_deleted SET deleted_us = 1")  # as if that were long ago
+    plain.sync()
+    shop.crm.sql("UPDATE customers SET id = 100 WHERE id = 1")
+    plain.sync()
+    assert shop.names() == ["c0", "c1"]
+
+
+def test_what_is_printed_runs_in_mariadbs_own_client(plain):
+    a = plain.system("a", "mariadb")
+    a.create("t", "code VARCHAR(9) PRIMARY KEY, name TEXT")
+    plain.entity("t", {"code": "text", "name": "text"}, {"a": {"changed": "seen"}})
+    client = ["mariadb", "--no-defaults", f"--socket={a.server.dir}/socket", "--user=root", a.database]
+    subprocess.run(client, input=plain.run("prepare").stdout, text=True, check=True)
+    assert plain.json("prepare")["systems"][0]["statements"] == []
+    a.insert("t", code="x")
+    a.sql("UPDATE t SET name = 'Ada'")
+    a.sql("UPDATE t SET code = 'X'")
+    assert a.sql("SELECT key_1 FROM navette_deleted WHERE key_1 IS NOT NULL") == [("x",)]

@@ -48,11 +48,32 @@ static const char *vet_year(G_GNUC_UNUSED const Column *column, Value value)
     return year > 0 && year < 100 ? "is not a year of four digits" : NULL;
 }
 
+/* Its latin1 is Windows-1252, with the five gaps of that filled by control characters. The server judges other sets. */
+static bool charset_has(const char *charset, gunichar character)
+{
+    if (g_str_equal(charset, "latin1"))
+        return (character <= 0xff && (character < 0x80 || character >= 0xa0)) ||
+               g_utf8_strchr("€\xc2\x81‚ƒ„…†‡ˆ‰Š‹Œ\xc2\x8dŽ\xc2\x8f\xc2\x90‘’“”•–—˜™š›œ\xc2\x9džŸ", -1, character);
+    if (g_str_equal(charset, "ascii"))
+        return character < 0x80;
+    return character <= 0xffff || !g_strv_contains((const char *const[]){"utf8", "utf8mb3", "ucs2", NULL}, charset);
+}
+
+static const char *vet_charset(const Column *column, Value value)
+{
+    if (!column->charset || g_str_equal(column->charset, "utf8mb4"))
+        return NULL;
+    for (const char *at = value.data; at < value.data + value.size; at = g_utf8_next_char(at))
+        if (!charset_has(column->charset, g_utf8_get_char(at)))
+            return "has a character that the column's character set lacks";
+    return NULL;
+}
+
 /* A TEXT's limit is in bytes, and spaces past it are dropped in silence. */
-static const char *vet_spaces(const Column *column, Value value)
+static const char *vet_text(const Column *column, Value value)
 {
     bool over = column->length && value.size > (size_t)column->length;
-    return over && value.data[value.size - 1] == ' ' ? "is too long" : NULL;
+    return over && value.data[value.size - 1] == ' ' ? "is too long" : vet_charset(column, value);
 }
 
 /* Text would be compared with these as a double, which has too few digits. */
@@ -90,10 +111,10 @@ static const TypeFact types[] = {
     {"*linestring", .type = TYPE_BYTES},
     {"*polygon", .type = TYPE_BYTES},
     {"vector*", .type = TYPE_BYTES},
-    {"*text*", TYPE_TEXT, .vet = vet_spaces},
+    {"*text*", TYPE_TEXT, .vet = vet_text},
     {"uuid", .type = TYPE_UUID},
     {"json", TYPE_JSON, .read = "CAST($ AS CHAR)"},
-    {"*", .type = TYPE_TEXT},
+    {"*", TYPE_TEXT, .vet = vet_charset},
 };
 
 /* CAST takes only a few of the types that a column may have. */

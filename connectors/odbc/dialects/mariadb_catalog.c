@@ -86,6 +86,7 @@ static void fill_column(Odbc *self, Table *table, Column *column, const Value *r
 {
     *column = (Column){.name = value_copy(table->arena, row[0]).data,
                        .declared = value_copy(table->arena, row[1]).data,
+                       .charset = value_copy(table->arena, row[11]).data,
                        .scale = (int)value_to_int(row[4]),
                        .nullable = value_to_int(row[5]),
                        .has_default = value_to_int(row[6]),

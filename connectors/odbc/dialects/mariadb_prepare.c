@@ -79,11 +79,12 @@ static const char *key_moved(const Plan *plan, Names key)
 {
     const char *condition = "FALSE";
     for (size_t i = 0; i < key.count; i++) {
-        if (table_column(plan->table, key.names[i])->automatic)
+        const Column *column = table_column(plan->table, key.names[i]);
+        if (column->automatic)
             return NULL;
-        const char *name = quote(plan, key.names[i]);
-        condition = arena_printf(plan->arena, "%s OR NOT CAST(OLD.%s AS BINARY) <=> CAST(NEW.%s AS BINARY)", condition,
-                                 name, name);
+        const char *name = quote(plan, key.names[i]), *exactly = column->type == TYPE_TEXT ? "BINARY " : "";
+        condition =
+            arena_printf(plan->arena, "%s OR NOT (%sOLD.%s <=> %sNEW.%s)", condition, exactly, name, exactly, name);
     }
     return condition + strlen("FALSE OR ");
 }
@@ -147,9 +148,9 @@ static bool add_capture(Plan *plan, Names key, GError **error)
     const char *record = sql_deletes_insert(plan->arena, log, table, key, NOW_US, parts);
     if (!add_log(plan, log, error))
         return false;
-    if (moved)
-        plan_add(plan, "CREATE TRIGGER %s AFTER UPDATE ON %s FOR EACH ROW %s FROM DUAL WHERE %s",
-                 quote_trigger(plan, on_move), table->quoted, record, moved);
+    if (moved) /* Without DEFINER, the driver takes the semicolon for the end of a statement, and then crashes. */
+        plan_add(plan, "CREATE DEFINER = CURRENT_USER TRIGGER %s AFTER UPDATE ON %s FOR EACH ROW IF %s THEN %s; END IF",
+                 quote_trigger(plan, on_move), table->quoted, moved, record);
     if (!recorded)
         plan_add(plan, "CREATE TRIGGER %s AFTER DELETE ON %s FOR EACH ROW %s", quote_trigger(plan, on_delete),
                  table->quoted, record);

@@ -29,12 +29,15 @@ static Value foresee_cell(const Draft *draft, size_t row, const Column *column)
     const Write *write = &draft->writes[row];
     size_t at = sheet_position(&port->main, column->name);
     const Field *field = port_column_field(port, column);
-    if (field && port_writes(port, field))
-        return value_is_skip(write->values[field->index]) ? VALUE_SKIP : draft->writer.jobs[row].raw[at];
-    if (write->operation != OPERATION_INSERT)
-        return VALUE_SKIP;
-    if (port_filling(port, column) != FILLING_NONE)
+    bool is_mapped = field && port_writes(port, field);
+    if (is_mapped && !value_is_skip(write->values[field->index]))
         return draft->writer.jobs[row].raw[at];
+    if (write->operation != OPERATION_INSERT || (is_mapped && field->type == TYPE_REF))
+        return VALUE_SKIP;
+    if (port_filling(port, column) != FILLING_NONE && !value_is_skip(draft->writer.jobs[row].raw[at]))
+        return draft->writer.jobs[row].raw[at];
+    if (!is_mapped && port_filling(port, column) != FILLING_NONE)
+        return VALUE_SKIP;
     if (column->constant.data)
         return column->constant;
     return column->nullable && !column->has_default && !column->generated && !column->automatic ? VALUE_NULL

@@ -17,7 +17,6 @@ typedef struct {
     /* In one transaction; gives the number of rows. An insert leaves out ID, a read takes the whole table, a fetch
      * locks, and an update sets TOTAL and CHANGED. */
     size_t (*work)(void *connection, Work work, const Batch *rows);
-    void (*execute)(void *connection, const char *sql);
     void (*close)(void *connection);
 } Bare;
 

@@ -70,11 +70,6 @@ static size_t work(void *connection, Work kind, const Batch *rows)
                                                (const char *[]){keys, totals, stamps}, NULL, NULL, 0));
 }
 
-static void execute(void *connection, const char *sql)
-{
-    count_rows(connection, PQexec(connection, sql));
-}
-
 static void close_connection(void *connection)
 {
     PQfinish(connection);
@@ -87,6 +82,5 @@ const Bare bare_postgres = {
     .stamp = "timestamptz",
     .open = open_connection,
     .work = work,
-    .execute = execute,
     .close = close_connection,
 };

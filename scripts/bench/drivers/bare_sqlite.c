@@ -47,12 +47,6 @@ static size_t work(void *db, Work kind, const Batch *rows)
     return count;
 }
 
-static void execute(void *db, const char *sql)
-{
-    if (sqlite3_exec(db, sql, NULL, NULL, NULL) != SQLITE_OK)
-        g_error("%s", sqlite3_errmsg(db));
-}
-
 static void close_file(void *db)
 {
     sqlite3_close(db);
@@ -65,6 +59,5 @@ const Bare bare_sqlite = {
     .stamp = "TIMESTAMP",
     .open = open_file,
     .work = work,
-    .execute = execute,
     .close = close_file,
 };

@@ -1,12 +1,11 @@
-/* bench_connectors URL ENGINE [ROWS]: a connector beside its bare driver, and an application on a table that `prepare`
- * has changed beside one that it has not. The two sides take turns, batch by batch, so that both meet the same noise;
- * each figure is the median of those turns. Exits 1 if a ratio is past the limit. */
+/* bench_connectors URL ENGINE [ROWS]: a connector beside its bare driver. The two sides take turns, batch by batch, so
+ * that both meet the same noise; each figure is the median of those turns. Exits 1 if a ratio is past the limit. */
 #include <glib/gstdio.h>
 
 #include "scripts/bench/drivers/bare.h"
 
 #define MOST_RATIO 1.5
-enum { DEFAULT_ROWS = 200000, READS = 5, APPLICATION_TURNS = 9, SINGLE_ROWS = 100, BULK_ROWS = 10000 };
+enum { DEFAULT_ROWS = 200000, READS = 5 };
 
 static const Bare *const drivers[] = {&bare_postgres, &bare_sqlite, &bare_mariadb, &bare_psqlodbc, NULL};
 static const char *const work_names[] = {"insert", "read", "locked fetch", "update", "delete"};
@@ -135,59 +134,24 @@ static void take_turns(Bench *bench, Work work, size_t first, size_t count)
     note(bench->ours, start_us, count);
 }
 
-/* `stamped`: it has a `changed` column, with an index. */
-static Table *make_table(const Bench *bench, const char *name, bool stamped)
+static Table *make_table(const Bench *bench, const char *name)
 {
     Arena *arena = bench->arena;
-    execute(bench,
-            arena_printf(arena,
-                         "CREATE TABLE %s (id %s PRIMARY KEY, customer BIGINT, status VARCHAR(10), "
-                         "total DECIMAL(12,2), note VARCHAR(80)%s%s)",
-                         name, bench->bare->key, stamped ? ", changed " : "", stamped ? bench->bare->stamp : ""));
+    execute(bench, arena_printf(arena,
+                                "CREATE TABLE %s (id %s PRIMARY KEY, customer BIGINT, status VARCHAR(10), "
+                                "total DECIMAL(12,2), note VARCHAR(80), changed %s)",
+                                name, bench->bare->key, bench->bare->stamp));
     execute(bench, arena_printf(arena, "CREATE INDEX %s_customer ON %s (customer)", name, name));
-    if (stamped)
-        execute(bench, arena_printf(arena, "CREATE INDEX %s_changed ON %s (changed)", name, name));
+    execute(bench, arena_printf(arena, "CREATE INDEX %s_changed ON %s (changed)", name, name));
     Table *table = bench->bare->type->describe(bench->connector, name, &error);
     MUST(table);
     return table;
 }
 
-static void run_application(Bench *bench, const char *what, const char *verb, const char *rest, size_t rows,
-                            size_t step)
-{
-    const char *const tables[] = {"prepared", "unprepared"};
-    for (size_t turn = 0; turn < 2 * (size_t)APPLICATION_TURNS; turn++) {
-        int64_t start_us = g_get_monotonic_time();
-        for (size_t first = turn / 2 * rows, end = first + rows; first < end; first += step) {
-            g_autofree char *sql = g_strdup_printf("%s %s %s WHERE id > %zu AND id <= %zu", verb, tables[turn % 2],
-                                                   rest, first, first + step);
-            bench->bare->execute(bench->connection, sql);
-        }
-        note(turn % 2 ? bench->theirs : bench->ours, start_us, rows);
-    }
-    report(bench, what);
-}
-
-static void measure_preparation(Bench *bench)
-{
-    table_free(make_table(bench, "unprepared", false));
-    g_autoptr(Table) table = make_table(bench, "prepared", false);
-    g_autoptr(GPtrArray) statements = g_ptr_array_new_with_free_func(g_free);
-    Preparation wanted = {.table = table, .key = table->key, .changed = "changed", .record_deletes = true};
-    MUST(bench->bare->type->preparation(bench->connector, &wanted, statements, &error));
-    for (guint i = 0; i < statements->len; i++)
-        execute(bench, statements->pdata[i]);
-    const char *insert = "(customer, status, total, note) SELECT customer, status, total, note FROM bare";
-    run_application(bench, "prepared: inserts of 10,000 rows", "INSERT INTO", insert, BULK_ROWS, BULK_ROWS);
-    run_application(bench, "prepared: inserts of one row", "INSERT INTO", insert, SINGLE_ROWS, 1);
-    run_application(bench, "prepared: updates of 10,000 rows", "UPDATE", "SET total = total + 1", BULK_ROWS, BULK_ROWS);
-    run_application(bench, "prepared: updates of one row", "UPDATE", "SET total = total + 1", SINGLE_ROWS, 1);
-}
-
 static void measure(Bench *bench, size_t count)
 {
-    table_free(make_table(bench, "bare", true));
-    g_autoptr(Table) table = make_table(bench, "ours", true);
+    table_free(make_table(bench, "bare"));
+    g_autoptr(Table) table = make_table(bench, "ours");
     const Column *columns[WIDTH];
     Type types[WIDTH];
     for (size_t i = 0; i < WIDTH; i++) {
@@ -196,8 +160,6 @@ static void measure(Bench *bench, size_t count)
     }
     bench->shape = (Shape){.table = table, .columns = columns, .types = types, .n_columns = WIDTH, .n_key = 1};
     for (Work work = 0; work < WORK_COUNT; work++) {
-        if (work == WORK_DELETE)
-            measure_preparation(bench); /* While there are rows to copy. */
         for (size_t turn = 0; work == WORK_READ && turn < READS; turn++)
             take_turns(bench, work, 1, count);
         for (size_t done = 0; work != WORK_READ && done < count; done += BATCH_MAX_ROWS)
@@ -214,7 +176,7 @@ int main(int argc, char **argv)
     while (*bare && !g_str_equal((*bare)->name, argv[2]))
         bare++;
     size_t count = argc > 3 ? g_ascii_strtoull(argv[3], NULL, 10) : DEFAULT_ROWS;
-    MUST(*bare && count >= APPLICATION_TURNS * BULK_ROWS);
+    MUST(*bare && count);
     g_autofree char *file = NULL;
     MUST(g_close(g_file_open_tmp("navette-bench-XXXXXX.db", &file, NULL), &error));
     g_autoptr(GString) url = g_string_new(argv[1]);

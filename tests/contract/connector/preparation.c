@@ -4,6 +4,8 @@
 static int64_t stamp_of(Site *site, const char *key)
 {
     Value stamp = value_of(strchr(site_fetch(site, site_shape(site, "people", "id|changed"), key), ',') + 1);
+    if (!strchr(stamp.data, '-')) /* Unix seconds. */
+        return (int64_t)(g_ascii_strtod(stamp.data, NULL) * US_PER_SECOND);
     assert_null(value_parse(TYPE_TIMESTAMP, stamp, NULL, site->arena, &stamp));
     return value_to_instant(stamp);
 }

@@ -1,0 +1,8 @@
+/* A column that is dropped and added again comes back empty, which is no edit. */
+#pragma once
+
+#include "hub/flows/cycle.h"
+
+/* Notes the order of the table's columns, even while the table does not fit its binding. A mapped column is then linked
+ * like a new one, in the rows where it has changed, if it was missing or has moved behind another. */
+void columns_follow(Flow *flow);
