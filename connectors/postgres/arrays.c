@@ -31,10 +31,35 @@ static Value element_at(const Arrays *arrays, const Batch *batch, size_t positio
     return batch_row(batch, arrays->rows ? arrays->rows[position] : position)[index];
 }
 
+static bool is_constant(const Arrays *arrays, const Batch *batch, size_t index)
+{
+    Value first = element_at(arrays, batch, 0, index);
+    for (size_t i = 1; i < arrays->count; i++)
+        if (!value_same_bytes(element_at(arrays, batch, i, index), first))
+            return false;
+    return true;
+}
+
+static bool is_folded(const Arrays *arrays, size_t index)
+{
+    return g_array_index(arrays->types, Oid, index) == OID_TEXT;
+}
+
+static void add_parameter(Arrays *arrays, const Column *column, Value value, Oid type)
+{
+    g_ptr_array_add(arrays->columns, (void *)column);
+    g_array_append_val(arrays->values, value);
+    g_array_append_val(arrays->types, type);
+}
+
 /* The binary form of a text[] or a bytea[] needs no escaping: a header, then each element after its size. */
 void arrays_add(Arrays *arrays, const Column *column, const Batch *batch, size_t index)
 {
     bool bytes = column->type == TYPE_BYTES;
+    if (arrays->may_fold && arrays->values->len && !bytes && is_constant(arrays, batch, index)) {
+        add_parameter(arrays, column, element_at(arrays, batch, 0, index), OID_TEXT);
+        return;
+    }
     int32_t header[] = {1 /* dimension */, 1 /* may have nulls */, bytes ? OID_BYTEA : OID_TEXT, (int32_t)arrays->count,
                         1 /* first subscript */};
     size_t size = sizeof header + arrays->count * sizeof(int32_t);
@@ -52,10 +77,7 @@ void arrays_add(Arrays *arrays, const Column *column, const Batch *batch, size_t
         if (element.data)
             at = mempcpy(at, element.data, element.size);
     }
-    Oid type = bytes ? OID_BYTEA_ARRAY : OID_TEXT_ARRAY;
-    g_ptr_array_add(arrays->columns, (void *)column);
-    g_array_append_val(arrays->values, array);
-    g_array_append_val(arrays->types, type);
+    add_parameter(arrays, column, array, bytes ? OID_BYTEA_ARRAY : OID_TEXT_ARRAY);
 }
 
 void arrays_add_first(Arrays *arrays, const Shape *shape, const Batch *batch, size_t width)
@@ -75,17 +97,20 @@ const char *arrays_source(const Arrays *arrays)
         return arena_printf(arrays->arena, "generate_series(1, %zu) AS u (n)", arrays->count);
     g_autoptr(GString) sql = g_string_new("unnest(");
     for (guint i = 0; i < arrays->values->len; i++)
-        g_string_append_printf(sql, "%s$%u", i ? ", " : "", i + 1);
+        if (!is_folded(arrays, i))
+            g_string_append_printf(sql, "%s$%u", i ? ", " : "", i + 1);
     g_string_append(sql, ") WITH ORDINALITY AS u (");
     for (guint i = 0; i < arrays->values->len; i++)
-        g_string_append_printf(sql, "c%u, ", i);
+        if (!is_folded(arrays, i))
+            g_string_append_printf(sql, "c%u, ", i);
     return keep(arrays->arena, g_string_append(sql, "n)"));
 }
 
 const char *arrays_element(const Arrays *arrays, size_t index)
 {
-    return arena_printf(arrays->arena, "u.c%zu::%s", index,
-                        pg_column(arrays->table, arrays->columns->pdata[index])->cast);
+    const char *cast = pg_column(arrays->table, arrays->columns->pdata[index])->cast;
+    return is_folded(arrays, index) ? arena_printf(arrays->arena, "(SELECT $%zu::%s)", index + 1, cast)
+                                    : arena_printf(arrays->arena, "u.c%zu::%s", index, cast);
 }
 
 const char *arrays_match(const Arrays *arrays, size_t width)

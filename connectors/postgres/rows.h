@@ -11,6 +11,7 @@ typedef struct {
     size_t count;
     Arena *arena;
     GPtrArray *columns; /* const Column * */
+    bool may_fold;      /* A column that has one value for all rows is then left out of u, and sent as that value. */
     GArray *values;     /* Value */
     GArray *types;      /* Oid */
 } Arrays;

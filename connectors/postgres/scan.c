@@ -5,7 +5,7 @@
 #include "connectors/sql/statement.h"
 #include "hub/base/error.h"
 
-#define FIRST_FETCH_ROWS 256
+enum { FIRST_FETCH_ROWS = 256, FETCH_GROWTH = 4 };
 enum { MOST_ROWS_AHEAD = 128, MOST_BYTES_AHEAD = 4096 }; /* The bytes are those of each row, as it is stored. */
 
 struct Scan {
@@ -23,7 +23,8 @@ static bool send_fetch(Scan *scan, GError **error)
 {
     size_t most = CLAMP(BATCH_MAX_CELLS / scan->width, 1, BATCH_MAX_ROWS);
     size_t fitting = scan->received ? BATCH_MAX_BYTES / (scan->bytes / scan->received + 1) : FIRST_FETCH_ROWS;
-    scan->asked = CLAMP(fitting, 1, most);
+    /* The caller has no more than the last batch to work on meanwhile. */
+    scan->asked = CLAMP(fitting, 1, scan->asked ? MIN(FETCH_GROWTH * scan->asked, most) : most);
     scan->received = scan->bytes = 0;
     scan->started = false;
     g_autofree char *sql = g_strdup_printf("FETCH %zu FROM navette_%" G_GUINT64_FORMAT, scan->asked, scan->number);

@@ -5,6 +5,7 @@
 #include "hub/base/error.h"
 
 #define MOST_ROWS_WITHOUT_COPY 256 /* COPY is faster for each row, but takes three round trips or four. */
+#define MOST_ROWS_UNFOLDED 64      /* Beyond that, planning a subquery costs less than parsing each row's stamp. */
 enum { BEHAVIOUR_WIDTH = 5 };
 
 /* Asked in each transaction, as a trigger may be added while we run. The question goes with the next statement, after
@@ -64,6 +65,7 @@ static bool queue_joined(Postgres *self, const Piece *piece, size_t first, Batch
 {
     const Shape *shape = piece->changes->shape;
     g_auto(Arrays) arrays = arrays_new(shape->table, piece->rows, piece->count);
+    arrays.may_fold = piece->count > MOST_ROWS_UNFOLDED;
     unsigned mode = MODE_LOCAL | pg_lookup_mode(shape, arrays_add_piece(&arrays, piece));
     const char *results =
         arena_printf(arrays.arena, "%s - 1 + %zu%s%s", pg_row_number(piece), first, answer->width > 1 ? ", " : "",

@@ -2,7 +2,7 @@
 #include "hub/store/internal.h"
 
 /* Whether the record is deleted, and then its keys in `*n_keys` systems. Where the index of a key holds the id, the
- * row need not be read. Where it must be, its other keys cost little, and an export will soon ask for them. */
+ * row need not be read. Where it must be, its keys are worth remembering, as an export will soon ask for them. */
 static char *facts_of(const Store *store, const Entity *entity, size_t *n_keys)
 {
     if (store->database->type->indexes_hold_ids && store_fits(store))
@@ -38,10 +38,7 @@ bool store_ids_of_keys(Store *store, const Binding *binding, const Value *keys, 
         ids[at] = value_to_int(row[1]);
         if (deleted)
             deleted[at] = !value_is_null(row[2]);
-        if (!deleted || deleted[at] || !ids[at])
-            continue;
-        memo_put(memo, binding, ids[at], keys[at]);
-        for (size_t k = 0; k < n_keys; k++)
+        for (size_t k = 0; k < n_keys && value_is_null(row[2]); k++)
             memo_put(memo, &binding->entity->bindings[k], ids[at], row[3 + k]);
     }
     return true;

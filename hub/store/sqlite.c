@@ -6,20 +6,21 @@
 
 #include "hub/base/clock.h"
 #include "hub/base/error.h"
+#include "hub/store/checkpoint.h"
 #include "hub/store/rule_functions.h"
 #include "hub/store/sqlite_values.h"
 
 enum { MOST_CACHED_STATEMENTS = 256, RETRY_MS = 5, PRIVATE_FILE = 0600 };
 enum { MOST_UPSERTS = 1024 }; /* SQLite keeps in memory a copy of each page that such a statement changes. */
 
-/* A commit is not synced unless it is asked to be durable. The log is moved into the file once it passes 64 MB. */
+/* A commit is not synced unless it is asked to be durable. */
 static const char SETTINGS[] = "PRAGMA cache_size = -16000; PRAGMA synchronous = NORMAL;"
-                               "PRAGMA secure_delete = ON; PRAGMA wal_autocheckpoint = 16000;"
-                               "PRAGMA journal_size_limit = 134217728;";
+                               "PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 134217728;";
 
 typedef struct {
     Database base;
     sqlite3 *handle;
+    Checkpointer *checkpointer;
     GHashTable *statements;  /* By their SQL. */
     GHashTable *rows_tables; /* The names of those made so far. */
     const Statement *current;
@@ -212,7 +213,9 @@ static void sqlite_rollback(Database *base)
 static bool sqlite_scrub(Database *base, GError **error)
 {
     Sqlite *self = (Sqlite *)base;
-    return execute(self, "VACUUM", error) &&
+    bool ok = execute(self, "VACUUM", error);
+    checkpointer_wait(self->checkpointer);
+    return ok &&
            (sqlite3_wal_checkpoint_v2(self->handle, "main", SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL) == SQLITE_OK ||
             fail(self, error));
 }
@@ -261,6 +264,7 @@ static void sqlite_close(Database *base)
     Sqlite *self = (Sqlite *)base;
     g_hash_table_unref(self->statements);
     g_hash_table_unref(self->rows_tables);
+    g_clear_pointer(&self->checkpointer, checkpointer_free);
     sqlite3_close(self->handle);
     sqlite_unlock(base);
     g_free(base->label);
@@ -280,6 +284,7 @@ static Database *open_file(const char *path, bool read_only, GError **error)
               fail(self, error);
     if (ok) {
         sqlite3_busy_timeout(self->handle, DATABASE_WAIT_MS);
+        self->checkpointer = checkpointer_new(self->handle);
         rule_functions_add(self->handle);
         sqlite3_db_config(self->handle, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
         ok = execute(self, SETTINGS, error) && (!read_only || execute(self, "PRAGMA query_only = ON", error));
