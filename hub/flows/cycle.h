@@ -114,6 +114,12 @@ bool site_return(Site *site, bool result);
 void site_send(Site *site, GThreadFunc call, void *data, bool is_long);
 void site_wait(Site *site);
 
+/* Work for the hub while it waits. Zeroed, there is none. */
+typedef struct {
+    bool (*run)(void *data, GError **error);
+    void *data;
+} Chore;
+
 /* Harmless in a system that has no transactions. */
 bool site_begin(Site *site, BeginMode mode, GError **error);
 bool site_commit(Site *site, GError **error);

@@ -93,14 +93,42 @@ static bool names_no_row(Value key)
     return value_is_null(key) || key_is_void(key);
 }
 
+typedef struct {
+    Port *port;
+    const Value *keys;
+    size_t count;
+    bool lock;
+    Rows *out;
+    GError *error;
+} Fetch;
+
+static void *fetch_rows(void *data)
+{
+    Fetch *fetch = data;
+    port_fetch(fetch->port, fetch->keys, fetch->count, fetch->lock, fetch->out, &fetch->error);
+    return NULL;
+}
+
 bool reading_fetch(Flow *flow, const Value *keys, size_t count, bool lock, Rows *out, GError **error)
+{
+    return reading_fetch_while(flow, keys, count, lock, out, (Chore){0}, error);
+}
+
+bool reading_fetch_while(Flow *flow, const Value *keys, size_t count, bool lock, Rows *out, Chore chore, GError **error)
 {
     g_autofree Value *real = g_new(Value, count);
     size_t n_real = 0;
     for (size_t i = 0; i < count; i++)
         if (!names_no_row(keys[i]))
             real[n_real++] = keys[i];
-    if (n_real && !ASK(flow->site, port_fetch(flow->port, real, n_real, lock, out, error)))
+    Fetch fetch = {flow->port, real, n_real, lock, out, NULL};
+    if (n_real)
+        site_send(flow->site, fetch_rows, &fetch, chore.run && n_real >= LONG_BATCH);
+    bool ok = !chore.run || chore.run(chore.data, error);
+    site_wait(flow->site);
+    if (fetch.error)
+        g_propagate_error(ok ? error : NULL, fetch.error);
+    if (!ok || fetch.error)
         return false;
     if (n_real && n_real == count)
         return true;

@@ -44,5 +44,8 @@ bool reading_scan(Flow *flow, int64_t since_us, char **bookmark, RowsTaker take,
 bool reading_scan_keys(Flow *flow, RowsTaker take, void *data, GError **error);
 /* port_fetch(), where a null or void key finds nothing. */
 bool reading_fetch(Flow *flow, const Value *keys, size_t count, bool lock, Rows *out, GError **error);
+/* The same, doing a chore in the hub while it waits. */
+bool reading_fetch_while(Flow *flow, const Value *keys, size_t count, bool lock, Rows *out, Chore chore,
+                         GError **error);
 /* Each row's key, on loan from it. The array is freed with g_free. */
 Value *reading_keys(const Rows *rows);

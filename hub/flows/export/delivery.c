@@ -72,8 +72,9 @@ static bool load_next(Delivery *delivery, GError **error)
     return true;
 }
 
-static bool settle_done(Delivery *delivery, GError **error)
+static bool settle_done(void *data, GError **error)
 {
+    Delivery *delivery = data;
     g_autoptr(Shipment) shipment = g_steal_pointer(&delivery->done);
     Flow *flow = delivery->flow;
     if (!shipment)
@@ -237,7 +238,8 @@ static bool attempt(Delivery *delivery, GError **error)
     bool is_watched = is_own && (locks || shipment_has(shipment, DUTY_INSERT)) && reuse_is_watched(delivery->flow);
     bool has_begun = is_own && (locks || is_watched);
     if ((has_begun && !site_begin(delivery->site, BEGIN_WRITE, error)) || (is_watched && !catch_up(delivery, error)) ||
-        (locks && !shipment_lock(shipment, error)) || (!shipment->is_planned && !shipment_plan(shipment, error)))
+        (locks && !shipment_lock(shipment, (Chore){delivery->done ? settle_done : NULL, delivery}, error)) ||
+        (!shipment->is_planned && !shipment_plan(shipment, error)))
         return false;
     if (shipment->n_writes &&
         ((is_own && !has_begun && !site_begin(delivery->site, BEGIN_WRITE, error)) || !send_writes(delivery, error)))
@@ -262,10 +264,24 @@ static bool attempt(Delivery *delivery, GError **error)
            end_haul(delivery, error);
 }
 
+/* Whether the batch before can be settled while this one's rows are being locked: it gave no record a key. */
+static bool settles_under_lock(const Delivery *delivery)
+{
+    const Shipment *done = delivery->done;
+    for (size_t i = 0; done && i < done->n_done; i++)
+        if (!value_is_null(done->outcomes[i].key) && !value_same_bytes(done->outcomes[i].key, done->writes[i].key))
+            return false;
+    return done && shipment_needs_lock(delivery->now) && !awaits_newcomers(delivery->now);
+}
+
 static bool get_ready(Delivery *delivery, GError **error)
 {
     Shipment *shipment = delivery->now;
     if (shipment->is_planned)
+        return true;
+    if (!shipment_refresh(shipment, error))
+        return false;
+    if (settles_under_lock(delivery))
         return true;
     if (!settle_done(delivery, error) || !shipment_refresh(shipment, error))
         return false;

@@ -189,7 +189,7 @@ static bool merge_locked(Shipment *shipment, const GArray *ids, Rows *rows, GArr
     return shipment_save(shipment, error);
 }
 
-bool shipment_lock(Shipment *shipment, GError **error)
+bool shipment_lock(Shipment *shipment, Chore chore, GError **error)
 {
     Flow *flow = shipment->flow;
     g_autoptr(GArray) ids = ids_new();
@@ -208,7 +208,7 @@ bool shipment_lock(Shipment *shipment, GError **error)
     }
     Rows rows = {.arena = arena};
     GArray **orphaned = references_new_lists(flow->entity);
-    bool ok = reading_fetch(flow, keys, ids->len, !flow->cycle->options->dry_run, &rows, error) &&
+    bool ok = reading_fetch_while(flow, keys, ids->len, !flow->cycle->options->dry_run, &rows, chore, error) &&
               merge_locked(shipment, ids, &rows, orphaned, error) && references_keep_parents(flow, orphaned, error) &&
               shipment_refresh(shipment, error);
     references_free_lists(flow->entity, orphaned);

@@ -63,8 +63,8 @@ bool shipment_needs_lock(const Shipment *shipment);
 /* Puts an export reject. A row that others may make way for is tried again in the next round. */
 void shipment_reject(Shipment *shipment, Record *record, Fault fault);
 
-/* Locks and reads the rows to change, and passes them through the merge. */
-bool shipment_lock(Shipment *shipment, GError **error);
+/* Locks and reads the rows to change, and passes them through the merge. The chore changes none of their keys. */
+bool shipment_lock(Shipment *shipment, Chore chore, GError **error);
 /* Fills in the writes, and what each sends. */
 bool shipment_plan(Shipment *shipment, GError **error);
 /* After the writes: rejects those that were refused, and completes the outcomes of the others. */
