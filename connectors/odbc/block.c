@@ -62,14 +62,19 @@ const Batch *blocks_known(const Blocks *blocks, const Call *call)
     return g_hash_table_lookup(blocks->answers, name);
 }
 
+/* The call's parameters may be those of the last reply, so that is freed last. */
 static bool take_answer(Blocks *blocks, const Call *call)
 {
-    g_clear_pointer(&blocks->known.rows, batch_free);
     if (!g_hash_table_size(blocks->answers))
         return false;
     g_autoptr(GBytes) name = name_of(call);
     g_autoptr(GBytes) kept = NULL;
-    return g_hash_table_steal_extended(blocks->answers, name, (void **)&kept, (void **)&blocks->known.rows);
+    void *rows = NULL;
+    if (!g_hash_table_steal_extended(blocks->answers, name, (void **)&kept, &rows))
+        return false;
+    batch_free(blocks->known.rows);
+    blocks->known.rows = rows;
+    return true;
 }
 
 void blocks_forget(Blocks *blocks)

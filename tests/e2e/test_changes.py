@@ -267,3 +267,12 @@ def test_a_column_that_only_moves_is_no_edit(plain, small):
     )
     plain.assert_quiet()
     assert plain.json("conflicts") == []
+
+
+def test_a_dry_run_shows_the_values_that_would_not_fit(plain):
+    shop = Shop(plain, ("sqlite", "postgres"))
+    shop.fill(2)
+    shop.crm.insert("orders", customer_id=shop.crm.insert("customers", name="x" * 31), label="waits")
+    foreseen, done = plain.sync("--dry-run", exit=1), plain.sync(exit=1)
+    assert (foreseen["exported"], foreseen["rejects"]) == (done["exported"], done["rejects"]) == (2, 2)
+    assert "too long" in str(foreseen["steps"])

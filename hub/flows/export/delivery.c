@@ -13,6 +13,7 @@
 #include "hub/flows/export/repeats.h"
 #include "hub/flows/feed.h"
 #include "hub/flows/import/import.h"
+#include "hub/flows/port/survey.h"
 #include "hub/flows/receipts.h"
 #include "hub/flows/reuse.h"
 #include "hub/model/key.h"
@@ -125,14 +126,18 @@ static void *write_batch(void *data)
     return NULL;
 }
 
-/* A dry run takes it that each row is stored as it is sent. */
+/* A dry run takes it that each row is stored as it is sent, if its values fit. */
 static void *pretend(void *data)
 {
-    Shipment *shipment = ((Delivery *)data)->now;
+    Delivery *delivery = data;
+    Shipment *shipment = delivery->now;
+    if (!port_rehearse_writes(delivery->flow->port, shipment->writes, shipment->n_writes, shipment->arena,
+                              &delivery->error))
+        return NULL;
     size_t size = shipment->flow->entity->n_fields * sizeof(Value);
     for (size_t i = 0; i < shipment->n_writes; i++) {
         Write *write = &shipment->writes[i];
-        if (write->operation == OPERATION_DELETE)
+        if (write->operation == OPERATION_DELETE || write->fault.reason)
             continue;
         Value key =
             write->operation == OPERATION_UPDATE ? write->key : key_pretend(shipment->arena, shipment->outcomes[i].id);

@@ -102,3 +102,23 @@ bool port_rehearse(Port *port, const Field *field, Rehearsal *rehearsals, size_t
     }
     return true;
 }
+
+bool port_rehearse_writes(Port *port, Write *writes, size_t count, Arena *arena, GError **error)
+{
+    const Entity *entity = port->binding->entity;
+    g_autofree Rehearsal *rehearsals = g_new(Rehearsal, count);
+    for (const Field *field = entity->fields; field < entity->fields + entity->n_fields; field++) {
+        if (field->type == TYPE_REF || !port_writes(port, field))
+            continue;
+        for (size_t i = 0; i < count; i++) {
+            bool is_tried = writes[i].operation != OPERATION_DELETE && !writes[i].fault.reason;
+            rehearsals[i].value = is_tried ? writes[i].values[field->index] : VALUE_NULL;
+        }
+        if (!port_rehearse(port, field, rehearsals, count, arena, error))
+            return false;
+        for (size_t i = 0; i < count; i++)
+            if (rehearsals[i].value.data)
+                writes[i].fault = rehearsals[i].fault;
+    }
+    return true;
+}

@@ -33,6 +33,9 @@ typedef struct {
 /* Finds what would become of some values of a field that the port writes, short of what only the engine knows. */
 bool port_rehearse(Port *port, const Field *field, Rehearsal *rehearsals, size_t count, Arena *arena, GError **error);
 
+/* Gives each write the fault, if any, that rehearsing its values finds. */
+bool port_rehearse_writes(Port *port, Write *writes, size_t count, Arena *arena, GError **error);
+
 typedef struct Draft Draft;
 /* Of each write, only `operation` and `values` count; one with no values is passed over. All lives in `arena`. */
 const Draft *port_draft(Port *port, const Write *writes, size_t count, Arena *arena, GError **error);
