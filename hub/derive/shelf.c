@@ -1,6 +1,6 @@
 #include "hub/derive/shelf.h"
 
-enum { PAGE_BYTES = 900 }; /* Both kinds of hub keep that much in the row itself. */
+enum { PAGE_BYTES = 992 }; /* PostgreSQL keeps that much in the row itself, and four fill a page of SQLite's. */
 
 static const char *const KEY[] = {"owner", "shelf", "page", NULL};
 static const Type TYPES[] = {TYPE_INTEGER, TYPE_INTEGER, TYPE_INTEGER, TYPE_BYTES};

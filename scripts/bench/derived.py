@@ -141,13 +141,17 @@ def bench_sessions(bench: Bench) -> Verdicts:
     assert made == expected, (made, expected)
     ratio = first.seconds / by_hand.seconds
     yield f"sessions of {count:,} events: {first} against {by_hand}: {ratio:.2f} of its time (1)", ratio <= 1
+    new = f"""
+        INSERT INTO event (actor, state, at)
+        SELECT actor, state, at + interval '31 days' FROM ({events(count // 1000, count // 20)}) e (actor, state, at)"""
+    yield bench.after_change("sessions, 0.1% new events", first, new)
     late = f"INSERT INTO event (actor, state, at) {events(count // 1000, count // 20)}"
     yield bench.after_change("sessions, 0.1% late events", first, late)
 
     bench.sql("TRUNCATE by_hand; ALTER TABLE by_hand ADD id serial PRIMARY KEY")
     bench.entities["abandoned"]["systems"] = {"app": {"table": "by_hand"}}
     exported, exports = bench.navette("sync")
-    assert exported["exported"] >= made * 0.99, exported
+    assert exported["exported"] >= made, exported
     rate = count / sum(cycle.cpu_seconds for cycle in (bench.imports, first, exports))
     times = rate / FLINK_EVENTS_PER_CORE
     yield f"source to target: {rate:,.0f} events a second per core, {times:.1f} times Flink's (5)", times >= 5
