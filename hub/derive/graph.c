@@ -54,10 +54,10 @@ static void *index_key(int64_t member)
     return GSIZE_TO_POINTER((size_t)member_id(member) << (63 - MEMBER_ID_BITS) | member_source(member));
 }
 
-static uint32_t add_vertex(const Graph *graph, int64_t member)
+static uint32_t add_vertex(const Graph *graph, Vertex vertex)
 {
     uint32_t at = graph->vertices->len;
-    g_array_append_vals(graph->vertices, &(Vertex){.member = member}, 1);
+    g_array_append_val(graph->vertices, vertex);
     g_array_append_vals(graph->joints, &(Joint){.leader = at}, 1);
     if (graph->n_marks)
         g_array_set_size(graph->marks, (at + 1) * graph->n_marks);
@@ -66,10 +66,10 @@ static uint32_t add_vertex(const Graph *graph, int64_t member)
     return at;
 }
 
-uint32_t graph_seed(Graph *graph, int64_t member)
+uint32_t graph_seed(Graph *graph, Vertex vertex)
 {
-    uint32_t at = add_vertex(graph, member);
-    for (size_t source = member_source(member); source < graph->unify->n_sources; source++)
+    uint32_t at = add_vertex(graph, vertex);
+    for (size_t source = member_source(vertex.member); source < graph->unify->n_sources; source++)
         graph->seeds_end[source] = at + 1;
     return at;
 }
@@ -96,7 +96,7 @@ uint32_t graph_vertex(Graph *graph, int64_t member)
         return (uint32_t)(seed - graph_at(graph, 0));
     uint32_t place = GPOINTER_TO_UINT(g_hash_table_lookup(graph->index, index_key(member)));
     if (!place) {
-        place = add_vertex(graph, member) + 1;
+        place = add_vertex(graph, (Vertex){.member = member}) + 1;
         g_hash_table_insert(graph->index, index_key(member), GUINT_TO_POINTER(place));
     }
     return place - 1;

@@ -72,7 +72,7 @@ static inline Joint *graph_joint(const Graph *graph, size_t index)
 size_t graph_batch(const Graph *graph, const void *items, size_t count, size_t stride);
 
 /* Adds a row that has changed. These come before any other, and in order. */
-uint32_t graph_seed(Graph *graph, int64_t member);
+uint32_t graph_seed(Graph *graph, Vertex vertex);
 /* The member's vertex, which is added if it is new. */
 uint32_t graph_vertex(Graph *graph, int64_t member);
 /* Says that these members, which are in order, share a value of that key. */

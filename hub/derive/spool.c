@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "hub/base/error.h"
+#include "hub/derive/aside.h"
 
 enum { PARTS = 256, MOST_HELD_BYTES = 16 << 20, FEWEST_SORTED_BYTES = 1 << 20, MOST_BUCKET_BITS = 20 };
 
@@ -97,7 +98,7 @@ void spool_add(Spool *spool, const Entry *entry, const char *data)
         spill(spool);
 }
 
-static bool load_part(Spool *spool, unsigned part, GString *out, GError **error)
+static void load_part(Spool *spool, unsigned part, GString *out)
 {
     for (guint i = 0; i < spool->extents->len && !spool->failure; i++) {
         Extent extent = g_array_index(spool->extents, Extent, i);
@@ -107,14 +108,8 @@ static bool load_part(Spool *spool, unsigned part, GString *out, GError **error)
              fread(g_string_set_size(out, start + extent.size)->str + start, extent.size, 1, spool->file) != 1))
             spool->failure = errno ? errno : EIO;
     }
-    if (spool->failure) {
-        error_set(error, ERROR_HUB, "could not use a temporary file in \"%s\": %s", g_get_tmp_dir(),
-                  g_strerror(spool->failure));
-        return error_hint(error, "Make room there, or set TMPDIR to another folder.");
-    }
     if (spool->parts[part])
         g_string_append_len(out, spool->parts[part]->str, (gssize)spool->parts[part]->len);
-    return true;
 }
 
 static int compare_entries(const void *left, const void *right)
@@ -184,18 +179,65 @@ static bool pass_on(const Entry *const *entries, size_t count, size_t most, Runs
     return true;
 }
 
+/* Some parts, in memory and in order. */
+typedef struct {
+    Spool *spool;
+    unsigned end; /* The part after them. */
+    GString *bytes;
+    const Entry **entries;
+    size_t count;
+} Stretch;
+
+static void stretch_clear(Stretch *stretch)
+{
+    g_string_free(stretch->bytes, TRUE);
+    g_free((void *)stretch->entries);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Stretch, stretch_clear)
+
+/* Moves a Stretch on to the parts from its `end`. */
+static void *advance(void *data)
+{
+    Stretch *stretch = data;
+    unsigned first = stretch->end;
+    g_string_truncate(stretch->bytes, 0);
+    g_free((void *)stretch->entries);
+    while (stretch->end < PARTS && stretch->bytes->len < FEWEST_SORTED_BYTES)
+        load_part(stretch->spool, stretch->end++, stretch->bytes);
+    stretch->count = 0;
+    bool any = stretch->bytes->len && !stretch->spool->failure;
+    stretch->entries = any ? sort(stretch->bytes, first, stretch->end, &stretch->count) : NULL;
+    return NULL;
+}
+
+static bool check_file(const Spool *spool, GError **error)
+{
+    if (!spool->failure)
+        return true;
+    error_set(error, ERROR_HUB, "could not use a temporary file in \"%s\": %s", g_get_tmp_dir(),
+              g_strerror(spool->failure));
+    return error_hint(error, "Make room there, or set TMPDIR to another folder.");
+}
+
+/* While one stretch is passed on, the next is sorted. */
 bool spool_drain(Spool *spool, size_t most, RunsTaker take, void *data, GError **error)
 {
-    g_autoptr(GString) bytes = g_string_new(NULL);
-    for (unsigned first = 0, end = 0; first < PARTS; first = end) {
-        g_string_truncate(bytes, 0);
-        while (end < PARTS && bytes->len < FEWEST_SORTED_BYTES)
-            if (!load_part(spool, end++, bytes, error))
-                return false;
-        size_t count = 0;
-        g_autofree const Entry **entries = bytes->len ? sort(bytes, first, end, &count) : NULL;
-        if (!pass_on(entries, count, most, take, data, error))
+    g_auto(Stretch) one = {.spool = spool, .bytes = g_string_new(NULL)};
+    g_auto(Stretch) other = {.spool = spool, .bytes = g_string_new(NULL)};
+    g_auto(Aside) sorting = {0};
+    advance(&one);
+    for (Stretch *now = &one; now;) {
+        Stretch *next = now->end == PARTS ? NULL : now == &one ? &other : &one;
+        if (!check_file(spool, error))
             return false;
+        if (next) {
+            next->end = now->end;
+            aside_start(&sorting, advance, next, true);
+        }
+        if (!pass_on(now->entries, now->count, most, take, data, error))
+            return false;
+        aside_wait(&sorting);
+        now = next;
     }
     spool_empty(spool);
     return true;

@@ -1,5 +1,5 @@
 /* Sorts any number of entries by their key. Past 16 MB they wait in a temporary file, which has no
- * name, and only a 256th of them is in memory at a time. */
+ * name, and only two 256ths of them are in memory at a time. */
 #pragma once
 
 #include "hub/derive/digest.h"
@@ -27,6 +27,7 @@ typedef struct {
     size_t count;
 } Run;
 
-/* Passes every entry to `take`, in order, at most `most` runs at a time, and leaves the spool empty. */
+/* Passes every entry to `take`, in order, at most `most` runs at a time, and leaves the spool empty. `take` adds none.
+ */
 typedef bool (*RunsTaker)(const Run *runs, size_t count, void *data, GError **error);
 bool spool_drain(Spool *spool, size_t most, RunsTaker take, void *data, GError **error);

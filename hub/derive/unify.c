@@ -1,11 +1,13 @@
 /* ID unification. This part finds the rows that a change may affect: all that can be reached from a changed row
  * through the values that it has or had. Those are then grouped from scratch. */
 #include "hub/base/clock.h"
+#include "hub/derive/aside.h"
 #include "hub/derive/holders.h"
 #include "hub/model/pattern.h"
 
 /* A round of the search costs about as much as so many rows do when all are read. */
 enum { FEW_ROUNDS = 64, ROWS_FOR_A_ROUND = 64 };
+enum { MANY_CHANGES = 1024 };
 
 typedef struct {
     Graph graph;
@@ -14,10 +16,12 @@ typedef struct {
     GHashTable *visited; /* The values that have been spooled; NULL when all will be. */
     GPtrArray *patterns; /* One for each key, or NULL. */
     size_t source;       /* The one being followed. */
+    Aside sowing;        /* Until it is over, it has the graph, the spool, `visited` and the job's tally to itself. */
 } Search;
 
 static void search_clear(Search *search)
 {
+    aside_wait(&search->sowing);
     graph_clear(&search->graph);
     spool_free(search->spool);
     g_hash_table_unref(search->ignored);
@@ -104,39 +108,83 @@ static void fill(const Search *search, uint32_t at, const unsigned char *profile
         memcpy(graph->offers->data + (at * graph->offers_size), now + graph->unify->n_keys, graph->offers_size);
 }
 
+/* A batch of changed rows of one source, each with its profiles from before and after. */
+typedef struct {
+    Search *search;
+    Arena *arena; /* Holds this too. */
+    size_t source, count, width;
+    int64_t *ids;
+    int64_t *references; /* What each record refers to; NOT_LIVE if it is deleted or incomplete. */
+    Belonging *belongings;
+    unsigned char *before, *now;
+} Sheaf;
+
+enum { NOT_LIVE = -1 };
+
+static void sow_one(const Sheaf *sheaf, size_t i)
+{
+    Graph *graph = &sheaf->search->graph;
+    Job *job = graph->job;
+    const unsigned char *now = sheaf->now + (i * sheaf->width), *before = sheaf->before + (i * sheaf->width);
+    Belonging was = sheaf->belongings[i];
+    bool live = sheaf->references[i] != NOT_LIVE, comes_or_goes = live != (was.age != 0);
+    bool astray = live && sheaf->references[i] != was.person;
+    if (!comes_or_goes && !astray && !job->anew && memcmp(now, before, sheaf->width) == 0 &&
+        shelf_is_blank(now + sheaf->width - graph->offers_size, graph->offers_size))
+        return;
+    if (comes_or_goes)
+        was.age = live ? ++job->state.tally : 0;
+    Vertex vertex = {member_of(sheaf->source, sheaf->ids[i]), was, comes_or_goes, astray};
+    fill(sheaf->search, graph_seed(graph, vertex), now, before);
+}
+
+/* Makes seeds of the rows of a Sheaf whose change matters, and frees it. */
+static void *sow(void *data)
+{
+    const Sheaf *sheaf = data;
+    for (size_t i = 0; i < sheaf->count; i++)
+        sow_one(sheaf, i);
+    arena_free(sheaf->arena);
+    return NULL;
+}
+
+static Sheaf *sheaf_of(Search *search, const Records *records, Arena *arena)
+{
+    size_t count = records->all->len, width = profile_shelf(&search->graph, search->source).width;
+    Sheaf *sheaf = arena_array(arena, Sheaf, 1);
+    *sheaf = (Sheaf){.search = search,
+                     .arena = arena,
+                     .source = search->source,
+                     .count = count,
+                     .width = width,
+                     .ids = arena_array(arena, int64_t, count),
+                     .references = arena_array(arena, int64_t, count),
+                     .belongings = arena_array(arena, Belonging, count),
+                     .before = arena_alloc(arena, count * width),
+                     .now = arena_alloc(arena, count * width)};
+    size_t reference = search->graph.unify->sources[search->source].reference->index;
+    for (size_t i = 0; i < count; i++) {
+        const Record *record = records_at(records, i);
+        sheaf->ids[i] = record->id;
+        sheaf->references[i] = record_is_live(record) ? value_to_int(record->cells[reference].value) : NOT_LIVE;
+        if (record_is_live(record))
+            write_profile(search, record, sheaf->now + (i * width));
+    }
+    return sheaf;
+}
+
 static bool take_changes(Records *records, void *data, GError **error)
 {
     Search *search = data;
-    Graph *graph = &search->graph;
-    Job *job = graph->job;
-    size_t count = records->all->len;
-    Shelf shelf = profile_shelf(graph, search->source);
-    unsigned char *now = arena_alloc(records->arena, count * shelf.width);
-    unsigned char *before = arena_alloc(records->arena, count * shelf.width);
-    Belonging *belongings = arena_array(records->arena, Belonging, count);
-    for (size_t i = 0; i < count; i++)
-        if (record_is_live(records_at(records, i)))
-            write_profile(search, records_at(records, i), now + (i * shelf.width));
-    g_autoptr(GArray) ids = ids_of_records(records);
-    if (!shelf_put(shelf, ids_at(ids, 0), count, now, before, error) ||
-        !shelf_get(persons_shelf(job, search->source), ids_at(ids, 0), count, belongings, error))
+    Sheaf *sheaf = sheaf_of(search, records, arena_new());
+    if (!shelf_put(profile_shelf(&search->graph, search->source), sheaf->ids, sheaf->count, sheaf->now, sheaf->before,
+                   error) ||
+        !shelf_get(persons_shelf(search->graph.job, search->source), sheaf->ids, sheaf->count, sheaf->belongings,
+                   error)) {
+        arena_free(sheaf->arena);
         return false;
-    const Field *reference = graph->unify->sources[search->source].reference;
-    for (size_t i = 0; i < count; i++, now += shelf.width, before += shelf.width) {
-        const Record *record = records_at(records, i);
-        bool live = record_is_live(record);
-        bool comes_or_goes = live != (belongings[i].age != 0);
-        bool astray = live && value_to_int(record->cells[reference->index].value) != belongings[i].person;
-        if (!comes_or_goes && !astray && !job->anew && memcmp(now, before, shelf.width) == 0 &&
-            shelf_is_blank(now + shelf.width - graph->offers_size, graph->offers_size))
-            continue;
-        uint32_t at = graph_seed(graph, member_of(search->source, record->id));
-        Vertex *vertex = graph_at(graph, at);
-        *vertex = (Vertex){vertex->member, belongings[i], comes_or_goes, astray};
-        if (comes_or_goes)
-            vertex->was.age = live ? ++job->state.tally : 0;
-        fill(search, at, now, before);
     }
+    aside_start(&search->sowing, sow, sheaf, sheaf->count >= MANY_CHANGES);
     return true;
 }
 
@@ -208,6 +256,7 @@ static bool try_run(Job *job, bool *gave_up, GError **error)
     for (; search.source < unify->n_sources; search.source++)
         if (!job_follow(job, unify->sources[search.source].entity, HEAR_ROWS, take_changes, &search, error))
             return false;
+    aside_wait(&search.sowing);
     if (!spread(&search, gave_up, error))
         return false;
     if (*gave_up)

@@ -56,9 +56,10 @@ Record *records_add(Records *records, int64_t id)
     Record *record = arena_array(records->arena, Record, 1);
     record->id = id;
     record->cells = arena_array(records->arena, Cell, entity->n_fields);
-    record->links = arena_array(records->arena, Link, entity->n_bindings);
-    Slot *slots = arena_array(records->arena, Slot, entity->n_bindings * entity->n_fields);
-    for (size_t i = 0; i < entity->n_bindings; i++)
+    size_t n_links = records->only ? 0 : entity->n_bindings;
+    record->links = arena_array(records->arena, Link, n_links);
+    Slot *slots = arena_array(records->arena, Slot, n_links * entity->n_fields);
+    for (size_t i = 0; i < n_links; i++)
         record->links[i].slots = slots + i * entity->n_fields;
     g_ptr_array_add(records->all, record);
     g_hash_table_insert(records->by_id, GSIZE_TO_POINTER(id), record);

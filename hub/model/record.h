@@ -130,7 +130,7 @@ typedef struct {
     GArray *rejects;   /* Reject, applied in order. One whose reason is REASON_NONE clears it. */
     bool outdated;     /* See ledger_watch(). */
     /* If set, loads are cheaper: they give only the id, the flags, `deleted_us` and the values of these fields. Such
-     * records cannot be saved. */
+     * records cannot be saved, and need an adapted store. */
     const FieldList *only;
 } Records;
 

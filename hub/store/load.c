@@ -114,7 +114,7 @@ static Record *take_row(Loader *loader, const Value *row, GError **error)
         return NULL;
     }
     const Seat *seats = layout_of(loader->store, entity)->fields;
-    for (size_t i = 0; i < entity->n_fields; i++) {
+    for (size_t i = 0; i < entity->n_fields && !records->only; i++) {
         if ((seats[i].stored_type != entity->fields[i].type || seats[i].stored_target) &&
             seat_is_retyped(loader->store, &seats[i], &entity->fields[i]))
             convert_field(records, record, &entity->fields[i], seats[i].stored_type);
