@@ -89,6 +89,13 @@ static const Vertex *find_seed(const Graph *graph, int64_t member)
     return bsearch(&member, seeds, count, sizeof *seeds, ids_compare);
 }
 
+void graph_expect(const Graph *graph, int64_t member)
+{
+    const Vertex *seed = find_seed(graph, member);
+    if (seed)
+        __builtin_prefetch(graph_joint(graph, (size_t)(seed - graph_at(graph, 0))));
+}
+
 uint32_t graph_vertex(Graph *graph, int64_t member)
 {
     const Vertex *seed = find_seed(graph, member);

@@ -75,6 +75,8 @@ size_t graph_batch(const Graph *graph, const void *items, size_t count, size_t s
 uint32_t graph_seed(Graph *graph, Vertex vertex);
 /* The member's vertex, which is added if it is new. */
 uint32_t graph_vertex(Graph *graph, int64_t member);
+/* Starts to fetch from memory what a link to the member will soon need. */
+void graph_expect(const Graph *graph, int64_t member);
 /* Says that these members, which are in order, share a value of that key. */
 void graph_link(Graph *graph, size_t key, const int64_t *members, size_t count);
 

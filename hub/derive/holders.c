@@ -7,7 +7,7 @@
 
 #include "hub/derive/pack.h"
 
-enum { PAGE_BYTES = 900, HEAD_MOST_BYTES = 64 };
+enum { PAGE_BYTES = 900, HEAD_MOST_BYTES = 64, RUNS_AHEAD = 4 };
 enum { AT_OWNER, AT_DIGEST, AT_CROWD, AT_HOLDERS, WIDTH };
 static const Type TYPES[WIDTH] = {TYPE_INTEGER, TYPE_BYTES, TYPE_INTEGER, TYPE_BYTES};
 
@@ -162,6 +162,8 @@ static bool apply_to_page(Pass *pass, Page page, const Run *runs, size_t count, 
     bool rewrites = changes_members(runs, count);
     Value bytes = page.bytes;
     for (const Run *run = runs; run < runs + count; run++) {
+        for (size_t i = 0; runs + count - run > RUNS_AHEAD && i < run[RUNS_AHEAD].count; i++)
+            graph_expect(pass->graph, run[RUNS_AHEAD].entries[i]->id);
         const Entry *value = run->entries[0];
         pass_over(pass, &bytes, &value->key, rewrites);
         pass->before->len = 0;

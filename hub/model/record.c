@@ -62,7 +62,8 @@ Record *records_add(Records *records, int64_t id)
     for (size_t i = 0; i < n_links; i++)
         record->links[i].slots = slots + i * entity->n_fields;
     g_ptr_array_add(records->all, record);
-    g_hash_table_insert(records->by_id, GSIZE_TO_POINTER(id), record);
+    if (!records->only)
+        g_hash_table_insert(records->by_id, GSIZE_TO_POINTER(id), record);
     return record;
 }
 

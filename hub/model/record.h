@@ -129,8 +129,8 @@ typedef struct {
     GArray *conflicts; /* Conflict */
     GArray *rejects;   /* Reject, applied in order. One whose reason is REASON_NONE clears it. */
     bool outdated;     /* See ledger_watch(). */
-    /* If set, loads are cheaper: they give only the id, the flags, `deleted_us` and the values of these fields. Such
-     * records cannot be saved, and need an adapted store. */
+    /* If set, a load from an adapted store is cheaper: it gives only the id, the flags, `deleted_us` and the values of
+     * these fields. Such records can be neither saved nor found by id. */
     const FieldList *only;
 } Records;
 

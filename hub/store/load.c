@@ -6,7 +6,7 @@
 typedef struct {
     Store *store;
     Records *records;
-    Batch rows; /* One column that places the row, then those of internal.h. */
+    Batch rows; /* The columns of internal.h; after the one of probe_run(), if that is used. */
     char *columns;
     Value stamp; /* The last one read. Records saved together share theirs. */
     int64_t stamp_us;
@@ -48,8 +48,7 @@ static Loader loader_make(Store *store, Records *records)
         else
             g_string_append_printf(columns, ", t.%s", seat->stored_column);
     }
-    Batch rows = {.width = 1 + COLUMN_FIRST_KEY + keys_loaded(records) + fields_loaded(records),
-                  .arena = records->arena};
+    Batch rows = {.width = COLUMN_FIRST_KEY + keys_loaded(records) + fields_loaded(records), .arena = records->arena};
     return (Loader){.store = store, .records = records, .rows = rows, .columns = g_string_free(columns, FALSE)};
 }
 
@@ -130,6 +129,7 @@ static bool load_probed(Store *store, Records *records, const Probe *probe, cons
     if (!probe->rows->count)
         return true;
     g_auto(Loader) loader = loader_make(store, records);
+    loader.rows.width++;
     if (!probe_run(store, probe, &loader.rows, error, "%s FROM {rows} LEFT JOIN %s t ON t.%s = r.c0", loader.columns,
                    store_table(store, records->entity), column))
         return false;
@@ -158,13 +158,13 @@ static bool are_consecutive(const int64_t *ids, size_t count)
 static bool load_range(Store *store, Records *records, int64_t first, size_t count, Record **found, GError **error)
 {
     g_auto(Loader) loader = loader_make(store, records);
-    g_autofree char *sql = g_strdup_printf("SELECT NULL, %s FROM %s t WHERE hub_id BETWEEN ? AND ? ORDER BY hub_id",
+    g_autofree char *sql = g_strdup_printf("SELECT %s FROM %s t WHERE hub_id BETWEEN ? AND ? ORDER BY hub_id",
                                            loader.columns, store_table(store, records->entity));
     Value ends[] = {value_of_int(records->arena, first), value_of_int(records->arena, first + (int64_t)count - 1)};
     if (!store_query(store, sql, ends, (Type[]){TYPE_INTEGER, TYPE_INTEGER}, 2, &loader.rows, error))
         return false;
     for (size_t i = 0; i < loader.rows.count; i++) {
-        Record *record = take_row(&loader, batch_row(&loader.rows, i) + 1, error);
+        Record *record = take_row(&loader, batch_row(&loader.rows, i), error);
         if (!record)
             return false;
         if (found)
@@ -246,13 +246,13 @@ static bool load_in_order(Store *store, Records *records, const char *source, co
     g_auto(Loader) loader = loader_make(store, records);
     g_autofree char *from =
         store->database->type->sends_whole ? bounded_by_size(&loader, source) : g_strdup_printf("(%s) t", source);
-    g_autofree char *sql = g_strdup_printf("SELECT NULL, %s FROM %s", loader.columns, from);
+    g_autofree char *sql = g_strdup_printf("SELECT %s FROM %s", loader.columns, from);
     Statement statement = {
         .sql = sql, .rows = ids ? ids->rows : NULL, .types = (Type[]){TYPE_INTEGER}, .most_bytes = BATCH_MAX_BYTES};
     if (!store_execute(store, &statement, &loader.rows, error))
         return false;
     for (size_t i = 0; i < loader.rows.count; i++)
-        if (!take_row(&loader, batch_row(&loader.rows, i) + 1, error))
+        if (!take_row(&loader, batch_row(&loader.rows, i), error))
             return false;
     return true;
 }
