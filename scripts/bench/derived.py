@@ -172,7 +172,8 @@ def beside_splink(bench: Bench, persons: int, first: Cost) -> Verdicts:
     assert persons == result["clusters"], (persons, result)
     splink, loading = Cost(result["seconds"], result["cpu_seconds"]), result["loading_seconds"]
     times = (loading + splink.seconds) / grouping
-    yield f"unify, reading and grouping: {grouping:.2f} s against {loading:.2f} s + {splink}: {times:.2f} (4)", times >= 4
+    text = f"unify, reading and grouping: {grouping:.2f} s against Splink's {loading:.2f} s and {splink}"
+    yield f"{text}: {times:.2f} times as fast (4)", times >= 4
     times = splink.seconds / first.seconds
     yield f"unify, storing too: {first} against Splink's grouping alone: {times:.2f} times as fast (4)", times >= 4
     share = first.megabytes / whole.megabytes
