@@ -1,5 +1,6 @@
 #include "hub/flows/relink.h"
 
+#include "hub/merge/edit.h"
 #include "hub/model/key.h"
 
 /* Records are compared by their spread: a letter for each binding, and then one for the record's age. */
@@ -15,13 +16,22 @@ static char letter_of(const Binding *binding, bool has_row)
     return (char)(has_row ? HAS_ROW : binding->create && binding->direction & DIRECTION_EXPORT ? IS_OWED : IS_ABSENT);
 }
 
+/* An edit that the export finds under its lock still beats the delete. */
+static bool may_return(const Record *record, const Entity *entity)
+{
+    for (size_t i = 0; i < entity->n_bindings; i++)
+        if (record_has_work(record, &entity->bindings[i]))
+            return !(record->flags & (RECORD_ABSORBED | RECORD_FORGOTTEN));
+    return false;
+}
+
 static bool count_records(Records *records, void *data, GError **error G_GNUC_UNUSED)
 {
     Census *census = data;
     const Entity *entity = records->entity;
     for (guint i = 0; i < records->all->len; i++) {
         const Record *record = records_at(records, i);
-        if (record->deleted_us)
+        if (record->deleted_us && !may_return(record, entity))
             continue;
         char *spread = g_strnfill(entity->n_bindings + 1, record->id > census->last_old_id ? IS_NEW : IS_ABSENT);
         for (size_t b = 0; b < entity->n_bindings; b++) {
@@ -109,19 +119,15 @@ bool relink_weigh(Cycle *cycle, bool *holds_any, GError **error)
 
 void relink_conclude(Cycle *cycle)
 {
-    bool are_sources_over = true;
     for (size_t e = 0; e < cycle->mapping->n_entities; e++) {
         const Entity *entity = cycle->mapping->entities[e];
-        bool is_over = is_relinking(cycle, entity) && !cycle->stopped && (!entity->derived || are_sources_over);
+        bool is_over = is_relinking(cycle, entity) && !cycle->stopped;
         for (size_t i = 0; i < entity->n_bindings; i++) {
             const Flow *flow = &cycle->flows[entity->bindings[i].number];
             is_over &= flow->imported && flow_is_up(flow) && !flow->holds_inserts;
         }
-        for (size_t i = 0; i < entity->n_bindings; i++) {
-            Progress *progress = cycle->flows[entity->bindings[i].number].progress;
-            progress->relink &= !is_over;
-            are_sources_over &= !progress->relink;
-        }
+        for (size_t i = 0; is_over && i < entity->n_bindings; i++)
+            cycle->flows[entity->bindings[i].number].progress->relink = false;
     }
 }
 

@@ -30,14 +30,14 @@ static bool identifies(const Entity *entity, size_t field)
     return field != JOURNEY_AT && (field < JOURNEY_CARRIED || !is_everywhere(entity, JOURNEY_MEMBER));
 }
 
-/* After `resync --hub`, the fields that every system holds. A journey's members go through their waits again, so its
- * sends are looked for from then on. */
+/* After `resync --hub`, the fields that every system holds. A derived row may be computed again long afterwards, so
+ * those are looked for from then on. */
 static void list_whole(Ledger *ledger, const Entity *entity, GPtrArray *whole)
 {
     bool relinking = false;
     for (size_t b = 0; b < entity->n_bindings; b++) {
         const Progress *progress = ledger_progress(ledger, &entity->bindings[b]);
-        relinking |= progress->relink || (progress->outlived_hub && entity_is_journey(entity));
+        relinking |= progress->relink || (progress->outlived_hub && entity->derived);
     }
     g_ptr_array_set_size(whole, 0);
     for (size_t i = 0; relinking && i < entity->n_fields; i++)

@@ -14,7 +14,7 @@ typedef struct {
     bool reread;         /* The next import compares the whole table. */
     bool relink;         /* After `resync --hub`: rows that are equal in every field are linked. */
     int64_t relink_id;   /* The last record that the restored hub had. */
-    bool outlived_hub;   /* `resync --hub` was ever run: it may hold sends that a journey has yet to make again. */
+    bool outlived_hub;   /* `resync --hub` was ever run: it may hold derived rows that are yet to be made again. */
 
     int64_t counter, written; /* The receipt, as far as it is settled. */
     bool owes_receipt;        /* Something was merged that no receipt covers yet. */

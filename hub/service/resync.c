@@ -168,7 +168,7 @@ static bool set_relinking(Cycle *cycle, bool relink, GError **error)
         /* While some system is yet to be read, the records made since the first call are still the new ones. */
         if (!flow->progress->relink && !store_last_id(cycle->store, flow->entity, &flow->progress->relink_id, error))
             return false;
-        flow->progress->relink = relink || flow->entity->derived; /* Those are yet to be computed again. */
+        flow->progress->relink = relink;
         flow->progress->outlived_hub = true;
         flow->progress->reread |= relink;
     }
@@ -188,7 +188,7 @@ json_object *resync_hub(const Mapping *mapping, const ConnectorType *const *conn
         if (!adopt_receipts(&cycle->sites[i], &is_behind, error))
             return NULL;
     for (size_t i = 0; i < mapping->n_bindings; i++) {
-        is_holding |= cycle->flows[i].progress->relink && !cycle->flows[i].entity->derived;
+        is_holding |= cycle->flows[i].progress->relink;
         is_unread |= cycle->flows[i].progress->reread;
     }
     bool releases = is_holding && !is_unread && !is_behind; /* A cycle has run since, and held some inserts back. */

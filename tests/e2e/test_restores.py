@@ -199,6 +199,22 @@ def test_a_restored_hub_holds_back_a_row_that_it_was_about_to_insert(plain, smal
     assert (small.crm.count("customers"), small.erp.count("tiers")) == (4, 4)
 
 
+def test_a_restored_hub_holds_back_a_row_whose_twin_is_not_yet_deleted_everywhere(plain, small):
+    web = small.add_web()
+    plain.sync()
+    restore = back_up_hub(plain)
+    small.crm.insert("customers", name="later")
+    plain.sync()
+    restore()
+    web.sql("UPDATE members SET city = 'Lyon' WHERE name = 'later'")
+    plain.run("resync", "--hub")
+    plain.sync(exit=1)
+    small.crm.sql("DELETE FROM customers WHERE name = 'later'")
+    small.erp.sql("UPDATE tiers SET courriel = 'unseen', tms = '2001-01-01 00:00:00' WHERE nom = 'later'")
+    plain.sync(exit=1)
+    assert small.erp.sql("SELECT courriel FROM tiers WHERE nom = 'later'") == [("unseen",)]
+
+
 def test_a_restored_hub_takes_no_echo_of_its_forgotten_writes(plain, small, restore_hub):
     small.erp.rewrite("tiers", "ville", "upper(NEW.ville)", when="ville")
     small.crm.sql("UPDATE customers SET city = 'Lyon' WHERE name = 'c0'")
@@ -288,13 +304,33 @@ def test_resync_finds_a_row_whose_record_has_had_two_keys_since(plain, small, ma
     assert [city for _, _, city in small.agreed()[0]] == ["Nice", "Paris", "Paris"]
 
 
-def test_a_restore_does_not_bring_back_a_withdrawn_member(plain, reusing):
-    one, two = reusing
+def add_cooks(plain, two):
     two.create("cooks", "id INTEGER PRIMARY KEY, name TEXT")
     plain.config["entities"]["cooks"] = {
         "segment": {"of": "t", "rule": {"field": "job", "in": ["cook"]}, "carry": ["name"]},
         "systems": {"two": {"columns": {"name": "name"}}},
     }
+
+
+def test_a_member_who_returns_long_after_the_hubs_restore_takes_over_her_row(plain, reusing):
+    one, two = reusing
+    add_cooks(plain, two)
+    plain.sync()
+    restore = back_up_hub(plain)
+    one.sql("UPDATE t SET job = 'cook'")
+    plain.sync()
+    restore()
+    plain.run("resync", "--hub")
+    for job in ("poet", "cook"):
+        for system in reusing:
+            system.sql("UPDATE t SET job = ? WHERE name = 'Bob'", job)
+        plain.sync()
+    assert two.sql("SELECT name FROM cooks") == [("Ann",), ("Bob",)]
+
+
+def test_a_restore_does_not_bring_back_a_withdrawn_member(plain, reusing):
+    one, two = reusing
+    add_cooks(plain, two)
     plain.sync()
     restore = back_up(two.raw)
     one.sql("UPDATE t SET job = 'chef'")

@@ -185,14 +185,30 @@ static bool check_delete(const Trial *trial, const Act *act)
                     system_names[act->system]);
 }
 
+static bool has_won(const Trial *trial, int thing, int field, Word value)
+{
+    for (guint i = 0; i < trial->sim->losses->len; i++) {
+        const Loss *loss = &g_array_index(trial->sim->losses, Loss, i);
+        if (loss->thing == thing && loss->field == field && same(loss->kept, value))
+            return true;
+    }
+    return false;
+}
+
+/* A restored hub may have only erp's spelling left. It may also find, and put in conflict, a reference that the lost
+ * hub was about to correct: one whose key had just passed to another row. */
+static bool is_given(const Trial *trial, int thing, int field, Word value)
+{
+    const Act *write = find_write(trial, thing, field, value);
+    if (trial->sim->hub_restored_at)
+        return write || (field == PARENT && has_won(trial, thing, field, value));
+    return write && g_str_equal(write->value.text, value.text);
+}
+
 static bool check_final_row(const Trial *trial, const SimRow *row)
 {
     for (int field = 0; field < N_FIELDS; field++) {
-        const Act *write = find_write(trial, row->thing, field, row->values[field]);
-        /* A restored hub may have only erp's spelling left, or a person may pick it. */
-        bool is_given =
-            write && (trial->sim->hub_restored_at || g_str_equal(write->value.text, row->values[field].text));
-        if (*row->values[field].text && !is_given)
+        if (*row->values[field].text && !is_given(trial, row->thing, field, row->values[field]))
             return sim_fail(trial->sim, "echo: nobody gave %d the %s \"%s\"", row->thing, field_names[field],
                             row->values[field].text);
     }
