@@ -315,8 +315,19 @@ void apps_act(Sim *sim)
     }
 }
 
+/* The lost hub wrote it under a parent that erp had just marked as deleted, and that the restored one never knew. */
+static bool is_orphan(const Turn *turn, const SimRow *row)
+{
+    const Sim *sim = turn->sim;
+    return sim->hub_restored_at && turn->system == ERP && *row->values[PARENT].text &&
+           !world_find(&turn->rows[CUSTOMER], (int)g_ascii_strtoll(row->values[PARENT].text, NULL, 10)) &&
+           world_ask(sim, "hub", "SELECT 1 FROM navette_reject WHERE reason = 'unknown-reference'") > 0;
+}
+
 static bool mend_row(Turn *turn, const SimRow *row)
 {
+    if (is_orphan(turn, row))
+        return remove_row(turn, row, false);
     bool any = false;
     for (int field = 0; field < N_FIELDS; field++)
         if (g_str_has_prefix(row->values[field].text, "bad"))
