@@ -54,7 +54,7 @@ static void add_guard(Table *table, GArray *guards, const Value *row, const char
     for (guint i = 0; i < guards->len; i++) {
         const Guard *other = &g_array_index(guards, Guard, i);
         if ((check && g_strcmp0(other->check, check) == 0) ||
-            (!guard.check && !other->check && g_str_equal(other->name, guard.name)))
+            (!guard.check && !other->check && g_strcmp0(other->name, guard.name) == 0))
             return;
     }
     g_array_append_val(guards, guard);
