@@ -6,10 +6,13 @@
 #include "hub/derive/holders.h"
 
 #include "hub/derive/pack.h"
+#include "hub/derive/side.h"
 
 enum { PAGE_BYTES = 900, HEAD_MOST_BYTES = 64, RUNS_AHEAD = 4 };
 enum { AT_OWNER, AT_DIGEST, AT_CROWD, AT_HOLDERS, WIDTH };
 static const Type TYPES[WIDTH] = {TYPE_INTEGER, TYPE_BYTES, TYPE_INTEGER, TYPE_BYTES};
+static const SideTable TABLE = {"navette_unify", (const char *const[]){"owner", "digest", "crowd", "holders", NULL},
+                                TYPES};
 
 /* The page where a value belongs. `first` is null if there is none; `bytes` also if it is a crowd's, and unread. */
 typedef struct {
@@ -222,9 +225,7 @@ bool holders_apply(const Run *runs, size_t count, void *graph, GError **error)
         if (!apply_to_page(&pass, pages[first], runs + first, end - first, error))
             return false;
     }
-    Store *store = pass.graph->job->store;
-    return store_delete(store, "navette_unify", (const char *[]){"owner", "digest"}, TYPES, pass.removed, error) &&
-           store_insert(store, "navette_unify", "owner, digest, crowd, holders", TYPES, pass.added, error);
+    return side_replace(pass.graph->job->store, &TABLE, pass.removed, pass.added, error);
 }
 
 bool holders_crowds(const Job *job, size_t most, GArray *crowds, GError **error)

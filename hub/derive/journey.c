@@ -2,12 +2,14 @@
  * transaction as the rows that its sends make: so a send happens once. */
 #include "hub/base/clock.h"
 #include "hub/derive/departures.h"
+#include "hub/derive/side.h"
 #include "hub/derive/watch.h"
 #include "hub/store/rules.h"
 
 enum { AT_OWNER, AT_MEMBER, AT_STEP, AT_SINCE, AT_DUE, AT_STANDING, AT_GOALS, AT_EXITS, AT_ENDS, WIDTH };
 
-#define COLUMNS "owner, member, step, since_us, due_us, standing, goals, exits, ends"
+static const char *const COLUMNS[] = {"owner",    "member", "step",  "since_us", "due_us",
+                                      "standing", "goals",  "exits", "ends",     NULL};
 static const Type TYPES[WIDTH] = {TYPE_INTEGER, TYPE_INTEGER, TYPE_TEXT,    TYPE_INTEGER, TYPE_INTEGER,
                                   TYPE_INTEGER, TYPE_INTEGER, TYPE_INTEGER, TYPE_INTEGER};
 
@@ -44,10 +46,10 @@ static bool read_standings(Party *party, Batch *stored, GError **error)
     g_autoptr(Batch) ids = batch_new(1);
     for (size_t i = 0; i < party->count; i++)
         *batch_add(ids) = value_of_int(ids->arena, party->members[i].id);
+    g_autofree char *columns = g_strjoinv(", ", (char **)COLUMNS);
     if (!job_query_rows(party->job, TYPES, ids, stored, error,
-                        "SELECT " COLUMNS ", r.n FROM {rows} LEFT JOIN navette_journey ON owner = %" PRId64
-                        " AND member = r.c0",
-                        party->job->owner))
+                        "SELECT %s, r.n FROM {rows} LEFT JOIN navette_journey ON owner = %" PRId64 " AND member = r.c0",
+                        columns, party->job->owner))
         return false;
     for (size_t i = 0; i < stored->count; i++) {
         const Value *row = batch_row(stored, i);
@@ -276,9 +278,7 @@ static bool write_standings(const Party *party, GError **error)
         else if (member->stored)
             batch_append(removed, row);
     }
-    Store *store = party->job->store;
-    return store_delete(store, "navette_journey", (const char *[]){"owner", "member"}, TYPES, removed, error) &&
-           store_insert(store, "navette_journey", COLUMNS, TYPES, added, error);
+    return side_replace(party->job->store, &(SideTable){"navette_journey", COLUMNS, TYPES}, removed, added, error);
 }
 
 static bool lead(Job *job, const int64_t *ids, size_t count, GError **error)

@@ -1,9 +1,12 @@
 #include "hub/derive/shelf.h"
 
+#include "hub/derive/side.h"
+
 enum { PAGE_BYTES = 992 }; /* PostgreSQL keeps that much in the row itself, and four fill a page of SQLite's. */
 
-static const char *const KEY[] = {"owner", "shelf", "page", NULL};
 static const Type TYPES[] = {TYPE_INTEGER, TYPE_INTEGER, TYPE_INTEGER, TYPE_BYTES};
+static const SideTable TABLE = {"navette_derived_page", (const char *const[]){"owner", "shelf", "page", "cells", NULL},
+                                TYPES};
 
 /* The pages that hold some ids. */
 typedef struct {
@@ -91,7 +94,6 @@ bool shelf_put(Shelf shelf, const int64_t *ids, size_t count, const void *cells,
         pages_read(&pages, shelf.width, ids, count, former);
     g_autoptr(Batch) removed = batch_new(3);
     g_autoptr(Batch) added = batch_new(4);
-    g_autoptr(Batch) changed = batch_new(4);
     for (size_t page = 0, i = 0; i < count; page++) {
         Value before = pages.contents[page];
         char *bytes =
@@ -103,19 +105,12 @@ bool shelf_put(Shelf shelf, const int64_t *ids, size_t count, const void *cells,
         if (value_same_bytes(before, after))
             continue;
         const Value *key = batch_row(pages.keys, page);
-        if (after.data)
-            memcpy(batch_add(before.data ? changed : added), (Value[]){key[0], key[1], key[2], after},
-                   added->width * sizeof(Value));
-        else
+        if (before.data)
             batch_append(removed, key);
+        if (after.data)
+            memcpy(batch_add(added), (Value[]){key[0], key[1], key[2], after}, added->width * sizeof(Value));
     }
-    Store *store = shelf.job->store;
-    return store_delete(store, "navette_derived_page", KEY, TYPES, removed, error) &&
-           store_insert(store, "navette_derived_page", "owner, shelf, page, cells", TYPES, added, error) &&
-           store_query_rows(store,
-                            "INSERT INTO navette_derived_page SELECT c0, c1, c2, c3 FROM {rows} WHERE true "
-                            "ON CONFLICT (owner, shelf, page) DO UPDATE SET cells = excluded.cells",
-                            TYPES, changed, NULL, error);
+    return side_replace(shelf.job->store, &TABLE, removed, added, error);
 }
 
 bool shelf_put_records(Shelf shelf, const Records *records, const void *cells, void *former, GError **error)

@@ -7,6 +7,7 @@
 
 #include "hub/derive/chunk.h"
 #include "hub/derive/pack.h"
+#include "hub/derive/side.h"
 #include "hub/derive/verdicts.h"
 
 enum { CHUNK_EVENTS = 128 };
@@ -14,10 +15,12 @@ enum { AT_OWNER, AT_ACTOR, AT_ENDED, AT_STARTED, AT_OPEN, AT_DUE, AT_EXPIRES, AT
 
 static const Type TYPES[WIDTH] = {TYPE_INTEGER, TYPE_BYTES,   TYPE_INTEGER, TYPE_INTEGER,
                                   TYPE_INTEGER, TYPE_INTEGER, TYPE_INTEGER, TYPE_BYTES};
+static const char *const COLUMNS[] = {"owner",  "actor",      "ended_us", "started_us", "open_us",
+                                      "due_us", "expires_id", "events",   NULL};
 
 typedef struct {
     const Timeline *timeline;
-    Batch *stored;  /* (run, ended_us, due_us, events), in that order. */
+    Batch *stored;  /* (run, ended_us, due_us, events, started_us), in that order. */
     Batch *removed; /* The keys of those. */
     GArray *visits; /* Of every actor, one after another. */
     GArray *sessions;
@@ -60,8 +63,8 @@ static bool load(Pass *pass, const Run *runs, size_t count, GError **error)
             value_of_int(spans->arena, all ? INT64_MAX : runs[i].entries[runs[i].count - 1]->rank + timeline->gap_us);
     }
     if (!job_query_rows(timeline->job, TYPES + AT_ACTOR, spans, pass->stored, error,
-                        "SELECT r.n, ended_us, due_us, events FROM {rows} LEFT JOIN navette_session ON owner = %" PRId64
-                        " AND actor = r.c0 AND ended_us >= r.c1 AND started_us <= r.c2",
+                        "SELECT r.n, ended_us, due_us, events, started_us FROM {rows} LEFT JOIN navette_session "
+                        "ON owner = %" PRId64 " AND actor = r.c0 AND ended_us >= r.c1 AND started_us <= r.c2",
                         timeline->job->owner))
         return false;
     if (pass->stored->count)
@@ -104,7 +107,7 @@ static bool read_chunk(Pass *pass, Actor *actor, const Value *stored, GError **e
     }
     g_array_set_size(pass->visits, kept);
     batch_append(pass->removed, (Value[]){value_of_int(pass->removed->arena, timeline->job->owner),
-                                          digest_value(&actor->run.entries[0]->key), stored[1]});
+                                          digest_value(&actor->run.entries[0]->key), stored[1], stored[4]});
     return true;
 }
 
@@ -232,12 +235,8 @@ static bool save(const Pass *pass, GError **error)
             end++;
         add_chunk(pass, sessions + first, sessions + end, bytes, chunks);
     }
-    Store *store = pass->timeline->job->store;
-    return store_delete(store, "navette_session", (const char *[]){"owner", "actor", "ended_us"}, TYPES, pass->removed,
-                        error) &&
-           store_insert(store, "navette_session",
-                        "owner, actor, ended_us, started_us, open_us, due_us, expires_id, events", TYPES, chunks,
-                        error);
+    return side_replace(pass->timeline->job->store, &(SideTable){"navette_session", COLUMNS, TYPES}, pass->removed,
+                        chunks, error);
 }
 
 static bool withdraw_unclaimed(const Pass *pass, GError **error)
@@ -253,8 +252,8 @@ static bool withdraw_unclaimed(const Pass *pass, GError **error)
 bool timeline_apply(const Run *runs, size_t count, void *data, GError **error)
 {
     g_auto(Pass) pass = {.timeline = data,
-                         .stored = batch_new(4),
-                         .removed = batch_new(3),
+                         .stored = batch_new(5),
+                         .removed = batch_new(AT_STARTED + 1),
                          .visits = g_array_new(FALSE, FALSE, sizeof(Visit)),
                          .sessions = g_array_new(FALSE, FALSE, sizeof(Session)),
                          .rows = g_hash_table_new(NULL, NULL)};
