@@ -41,7 +41,7 @@ RULES = [
     Rule("settled_first", "hub/flows/receipts.c", "bool happened = ", "bool happened = false && "),
     Rule("keeps_later_edits_owed", EXPORT + "outcome.c", "bool owed = ", "bool owed = false && "),
     Rule("one_instant", "connectors/postgres/postgres.c", "REPEATABLE READ", "READ COMMITTED"),
-    Rule("what_the_lock_finds", EXPORT + "shipment.c", "intake_merge(flow, merge, records, record, row);", ""),
+    Rule("kept_even_if", EXPORT + "shipment.c", "intake_merge(flow, merge, records, record, row);", ""),
     Rule("left_to_the_next_import", EXPORT + "shipment.c", " || references_unknown(flow, record, row)", ""),
     Rule("only_read_since", IMPORT + "intake.c", "owes_receipt |= result != 0", "owes_receipt |= false"),
 ]

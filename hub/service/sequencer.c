@@ -106,14 +106,21 @@ static bool import_all(Cycle *cycle, GError **error)
     return true;
 }
 
-static void export_all(Cycle *cycle)
+static bool derive_and_export(Cycle *cycle, GError **error)
 {
-    for (int round = 0; round < MOST_EXPORTS; round++) {
+    bool is_in_doubt = false;
+    if (!relink_weigh(cycle, &is_in_doubt, error))
+        return false;
+    for (int round = 0; round < MOST_EXPORTS && !cycle->error; round++) {
+        if (!cycle->stopped && !is_in_doubt && !derive_run(cycle->ledger, cycle->selected, cycle->started_us, error))
+            return false;
         int64_t changed = ledger_changed_count(cycle->ledger);
         cycle_each_site(cycle, site_export);
         if (ledger_changed_count(cycle->ledger) == changed)
-            return;
+            break;
     }
+    relink_conclude(cycle);
+    return true;
 }
 
 /* A step that fails the whole cycle leaves `cycle->error`, and then nothing more is committed. */
@@ -125,12 +132,8 @@ static bool run_steps(Cycle *cycle, GError **error)
     cycle_each_site(cycle, recover);
     bool is_imported = import_all(cycle, error);
     looks_drop(cycle, true);
-    bool is_in_doubt = false;
-    if (!is_imported || !cycle_is_sound(cycle, error) || !relink_weigh(cycle, &is_in_doubt, error) ||
-        (!cycle->stopped && !is_in_doubt && !derive_run(cycle->ledger, cycle->selected, cycle->started_us, error)))
+    if (!is_imported || !cycle_is_sound(cycle, error) || !derive_and_export(cycle, error))
         return false;
-    export_all(cycle);
-    relink_conclude(cycle);
     for (size_t i = 0; i < cycle->mapping->n_bindings; i++)
         if (!echoes_save(&cycle->flows[i], error))
             return false;

@@ -218,6 +218,18 @@ def test_what_the_lock_finds_is_kept_even_if_the_write_is_refused(plain, mixed):
     assert mixed.erp.one("SELECT courriel FROM tiers") == "late"
 
 
+def test_what_the_lock_finds_is_derived_from_in_the_same_cycle(plain, mixed):
+    plain.config["entities"]["reachable"] = {
+        "segment": {"of": "customer", "rule": {"field": "email", "equals": "late"}}
+    }
+    mixed.fill(1)
+    plain.sync()
+    mixed.erp.sql("UPDATE tiers SET ville = 'Lyon'")
+    with before_the_exports(plain, mixed.erp):
+        mixed.crm.sql("UPDATE customers SET email = 'late'")
+    assert plain.hub("SELECT member FROM reachable") == [(1,)]
+
+
 def test_a_row_that_is_missing_or_has_a_new_parent_is_left_to_the_next_import(plain, mixed):
     mixed.fill(2, orders_each=1)
     plain.sync()

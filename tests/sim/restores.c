@@ -72,6 +72,7 @@ void restores_resync_system(Sim *sim, int system)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) links = g_ptr_array_new_null_terminated(1, g_free, TRUE);
+    sim->apps[system].is_resynced = true;
     for (bool is_last = false; !sim->failure;) {
         ResyncAnswers answers = {(const char *const *)links->pdata, is_last ? "new" : NULL};
         g_autoptr(json_object) result =

@@ -157,6 +157,13 @@ static void play_round(Sim *sim)
         g_clear_pointer(&sim->sequencer, sequencer_free);
 }
 
+/* A restore leaves no sign if it undid only what the hub never saw. The audit finds the rows that it brought back. */
+static bool needs_audit(const Sim *sim)
+{
+    const App *app = &sim->apps[sim->seed % N_SYSTEMS];
+    return app->restored_at && !app->is_resynced;
+}
+
 /* People mend what only they can. After the last of that, one cycle must be enough. */
 static bool heal(Sim *sim)
 {
@@ -164,7 +171,7 @@ static bool heal(Sim *sim)
     g_autofree char *first_fault = NULL;
     apps_mend(sim);
     for (int i = 0; i < MOST_HEALING_CYCLES && !sim->failure; i++) {
-        g_autoptr(Report) report = cycle(sim, (CycleOptions){.allow_deletes = true});
+        g_autoptr(Report) report = cycle(sim, (CycleOptions){.full = needs_audit(sim), .allow_deletes = true});
         bool mended = apps_mend(sim);
         if (stewards_resolve(sim) || mended || report->status == EXIT_FAILED || restores_relink(sim)) {
             idle_cycles = 0;

@@ -89,6 +89,7 @@ typedef struct {
     int64_t skew_us;
     int64_t highest_freed[N_TABLES]; /* Among the keys that it deleted, and that the hub may not know to be free. */
     int64_t restored_at;
+    bool is_resynced;
     GBytes *backup;
 } App;
 
