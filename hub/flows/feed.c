@@ -3,9 +3,12 @@
 #include "hub/base/clock.h"
 #include "hub/flows/export/export.h"
 #include "hub/flows/import/import.h"
+#include "hub/flows/reading.h"
+#include "hub/flows/references.h"
 
 /* A slow target must not keep the source's snapshot open for long. */
 #define LONGEST_PAUSE_US (500 * US_PER_MS)
+enum { MOST_HELD = 4 }; /* One is being settled, one written, one planned and one read. */
 
 typedef struct Feed {
     Site *source;
@@ -13,6 +16,7 @@ typedef struct Feed {
     int n_targets;
     bool is_wanted, is_over;
     size_t entity; /* The index of the latest batch's. */
+    GQueue held;   /* Records *, in the order of their ids. */
 } Feed;
 
 /* Rules and derived rows must see all that was imported, and a dry run tells its steps in order. */
@@ -72,7 +76,54 @@ void feed_run(Site *source)
     source->cycle->feed = &feed;
     cycle_each_site(source->cycle, play_part);
     source->cycle->feed = NULL;
+    g_queue_clear_full(&feed.held, (GDestroyNotify)records_free);
     g_cond_clear(&feed.changed);
+}
+
+static bool may_hold(const Flow *flow, const Records *records)
+{
+    const Entity *entity = flow->entity;
+    for (size_t i = 0; i < entity->n_fields; i++)
+        if (reference_loops(entity, &entity->fields[i]))
+            return false;
+    return entity->n_bindings == 2 && flow->cycle->feed->n_targets && flow->reading->is_first &&
+           flow->reading->is_alone && records->all->len && !records->rejects->len;
+}
+
+bool feed_save(Flow *flow, Records *records, GError **error)
+{
+    Feed *feed = flow->cycle->feed;
+    if (!feed || flow->site != feed->source)
+        return flow_save(flow, records, error);
+    while (feed->held.length && !((Records *)g_queue_peek_head(&feed->held))->is_held)
+        records_free(g_queue_pop_head(&feed->held));
+    if (feed->held.length >= MOST_HELD || !may_hold(flow, records))
+        return feed_flush(flow->cycle, error) && flow_save(flow, records, error);
+    records->is_held = true;
+    g_queue_push_tail(&feed->held, records_share(records));
+    return true;
+}
+
+bool feed_flush(Cycle *cycle, GError **error)
+{
+    for (Feed *feed = cycle->feed; feed && feed->held.length;) {
+        g_autoptr(Records) records = g_queue_pop_head(&feed->held);
+        if (records->is_held && !flow_save(site_flow(feed->source, records->entity), records, error))
+            return false;
+    }
+    return true;
+}
+
+Records *feed_take(const Flow *flow, int64_t after)
+{
+    const Feed *feed = flow->cycle->feed;
+    for (const GList *item = feed ? feed->held.head : NULL; item; item = item->next) {
+        Records *records = item->data;
+        if (records->is_held && records->entity == flow->entity && records_at(records, 0)->id == after + 1 &&
+            after >= flow->progress->swept_id)
+            return records_share(records);
+    }
+    return NULL;
 }
 
 void feed_offer(const Flow *flow)

@@ -254,6 +254,7 @@ static void count_changes(Ledger *ledger, const Records *records)
 bool ledger_save(Ledger *ledger, Records *records, GError **error)
 {
     const Entity *entity = records->entity;
+    records->is_held = false;
     for (size_t i = 0; i < entity->n_bindings; i++)
         if (!update_account(ledger, &entity->bindings[i], records, error))
             return false;

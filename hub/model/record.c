@@ -5,7 +5,7 @@
 
 Records *records_new(const Entity *entity)
 {
-    Records *records = g_new0(Records, 1);
+    Records *records = g_rc_box_new0(Records);
     records->entity = entity;
     records->arena = arena_new();
     records->all = g_ptr_array_new();
@@ -16,17 +16,26 @@ Records *records_new(const Entity *entity)
     return records;
 }
 
-void records_free(Records *records)
+static void records_clear(void *data)
 {
-    if (!records)
-        return;
+    Records *records = data;
     arena_free(records->arena);
     g_ptr_array_unref(records->all);
     g_hash_table_unref(records->by_id);
     g_array_unref(records->events);
     g_array_unref(records->conflicts);
     g_array_unref(records->rejects);
-    g_free(records);
+}
+
+void records_free(Records *records)
+{
+    if (records)
+        g_rc_box_release_full(records, records_clear);
+}
+
+Records *records_share(Records *records)
+{
+    return g_rc_box_acquire(records);
 }
 
 size_t records_batch_size(const Entity *entity)

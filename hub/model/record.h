@@ -129,6 +129,7 @@ typedef struct {
     GArray *conflicts; /* Conflict */
     GArray *rejects;   /* Reject, applied in order. One whose reason is REASON_NONE clears it. */
     bool outdated;     /* See ledger_watch(). */
+    bool is_held;      /* All are new, and wait for their keys in a target before they are saved. See feed_save(). */
     /* If set, a load from an adapted store is cheaper: it gives only the id, the flags, `deleted_us` and the values of
      * these fields. Such records can be neither saved nor found by id. */
     const FieldList *only;
@@ -137,6 +138,7 @@ typedef struct {
 Records *records_new(const Entity *entity);
 void records_free(Records *records);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Records, records_free)
+Records *records_share(Records *records); /* Each holder frees it. */
 
 size_t records_batch_size(const Entity *entity); /* How many to hold at a time. */
 

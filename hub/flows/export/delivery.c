@@ -265,7 +265,8 @@ static bool attempt(Delivery *delivery, GError **error)
         haul_clear(&delivery->haul);
         return true;
     }
-    return pending_add(delivery->flow, shipment->outcomes, shipment->n_done, error) && commit_both(delivery, error) &&
+    return (!shipment->records->is_held || shipment_save(shipment, error)) &&
+           pending_add(delivery->flow, shipment->outcomes, shipment->n_done, error) && commit_both(delivery, error) &&
            end_haul(delivery, error);
 }
 

@@ -318,5 +318,5 @@ bool shipment_plan(Shipment *shipment, GError **error)
             tell_write(&plan, i);
     }
     shipment->is_planned = true;
-    return shipment_save(shipment, error);
+    return (shipment->records->is_held && !shipment->records->rejects->len) || shipment_save(shipment, error);
 }

@@ -3,6 +3,7 @@
 #include "hub/base/ids.h"
 #include "hub/flows/echoes.h"
 #include "hub/flows/export/computed.h"
+#include "hub/flows/feed.h"
 #include "hub/flows/import/intake.h"
 #include "hub/flows/references.h"
 #include "hub/ledger/family.h"
@@ -23,16 +24,18 @@ size_t shipment_size(const Flow *flow)
 Shipment *shipment_load(Flow *flow, int64_t after, const int64_t *ids, size_t count, GError **error)
 {
     Cycle *cycle = flow->cycle;
+    Records *held = ids ? NULL : feed_take(flow, after);
     g_autoptr(Shipment) shipment = g_new(Shipment, 1);
     *shipment = (Shipment){.flow = flow,
                            .arena = arena_new(),
                            .ids = ids_new(),
-                           .records = records_new(flow->entity),
+                           .records = held ? held : records_new(flow->entity),
                            .is_swept = !ids,
                            .locked = g_hash_table_new(NULL, NULL)};
     ledger_watch(cycle->ledger, shipment->records);
     if (ids ? count && !store_load_ids(cycle->store, shipment->records, ids, count, NULL, error)
-            : !ledger_next_owed(cycle->ledger, flow->binding, after, shipment_size(flow), shipment->records, error))
+            : !held &&
+                  !ledger_next_owed(cycle->ledger, flow->binding, after, shipment_size(flow), shipment->records, error))
         return NULL;
     for (guint i = 0; i < shipment->records->all->len; i++)
         ids_add(shipment->ids, records_at(shipment->records, i)->id);

@@ -99,7 +99,7 @@ static bool read_whole(Flow *flow, GError **error)
     reading->seen = finds_deletes(flow) && progress->links ? g_byte_array_new() : NULL;
     reading->n_keys = reading->digest = 0;
     if (!reading_scan(flow, SINCE_EVER, &progress->bookmark, tally_and_take, NULL, error) ||
-        (reading->seen && !gone_unseen(flow, error)))
+        !feed_flush(flow->cycle, error) || (reading->seen && !gone_unseen(flow, error)))
         return false;
     reading->is_first = false;
     reading->has_tally = flow->site->connector->type->begin != NULL;
@@ -308,7 +308,7 @@ bool site_import(Site *site, GError **error)
             return true;
         site_rollback(site);
         /* In a first load, what was read so far is on its way to the other systems. */
-        if (!site->cycle->feed && !ledger_rollback(site->cycle->ledger, error))
+        if (!(site->cycle->feed ? feed_flush(site->cycle, error) : ledger_rollback(site->cycle->ledger, error)))
             return false;
         if (site_may_retry(site, attempt++, &fault))
             continue;
@@ -333,7 +333,7 @@ bool import_newcomers(Flow *flow, GError **error)
     int64_t since_us = is_source || !has_strays ? position_of(flow) : SINCE_EVER;
     reading_start(flow);
     flow->reading->only_links = true;
-    bool ok = reading_scan(flow, since_us, NULL, take_newcomers, NULL, error) &&
+    bool ok = feed_flush(flow->cycle, error) && reading_scan(flow, since_us, NULL, take_newcomers, NULL, error) &&
               (!flow->reading->put_off || intake_retry(flow, STAGE_RETRY, 0, error));
     reading_end(flow);
     return ok;

@@ -2,6 +2,7 @@
 
 #include "hub/base/ids.h"
 #include "hub/flows/echoes.h"
+#include "hub/flows/feed.h"
 #include "hub/flows/import/matching.h"
 #include "hub/flows/import/parents.h"
 #include "hub/flows/import/strangers.h"
@@ -348,7 +349,7 @@ bool intake_rows(Flow *flow, Rows *rows, Stage stage, GError **error)
     }
     flow->in.read += (int64_t)rows->count;
     flow_tell_progress(flow, &flow->in);
-    return flow_save(flow, records, error);
+    return feed_save(flow, records, error);
 }
 
 bool intake_scanned(Flow *flow, Rows *rows, void *unused G_GNUC_UNUSED, GError **error)
