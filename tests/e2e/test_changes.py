@@ -234,6 +234,20 @@ def test_a_new_row_under_a_held_key_does_not_overwrite_the_held_record(plain):
     assert shop.agreed()[0] == [("other", None, "Paris")]
 
 
+def test_a_child_of_a_new_row_under_a_held_key_is_not_the_held_records(plain):
+    one, two = (plain.system(name, "sqlite") for name in ("one", "two"))
+    for system in (one, two):
+        system.create("t", "id INTEGER PRIMARY KEY, name TEXT, boss INTEGER")
+    plain.entity("t", {"name": "text", "boss": {"ref": "t"}}, {"one": {}, "two": {}}, max_deletes=0)
+    one.insert("t", name="Ann")
+    plain.sync()
+    one.sql("DELETE FROM t")
+    plain.sync(exit=1)
+    one.load("t", ["name", "boss"], [("Bob", None), ("Cy", 1)])
+    plain.sync(exit=1)
+    assert two.sql("SELECT t.name, b.name FROM t JOIN t b ON b.id = t.boss") == [("Cy", "Bob")]
+
+
 def test_one_known_row_in_a_long_run_of_new_keys(world, shop):
     shop.crm.insert("customers", id=1200, name="known")
     world.sync()

@@ -10,6 +10,7 @@
 #include "hub/flows/import/intake.h"
 #include "hub/flows/import/look.h"
 #include "hub/flows/import/removal.h"
+#include "hub/flows/import/strangers.h"
 #include "hub/flows/receipts.h"
 #include "hub/flows/references.h"
 
@@ -165,7 +166,10 @@ static bool read_rows(Flow *flow, GError **error)
         flow->reading->since_us = position_of(flow);
     if (finds_deletes(flow) && !gone_follow_record(flow, &are_deletes_known, error))
         return false;
-    if (is_whole_due(flow) || (is_source && !port_is_incremental(flow->port)))
+    bool is_whole = is_whole_due(flow) || (is_source && !port_is_incremental(flow->port));
+    if (is_source && !strangers_part_ahead(flow, is_whole ? SINCE_EVER : flow->reading->since_us, error))
+        return false;
+    if (is_whole)
         return read_whole(flow, error);
     /* A table that is no source is not worth comparing whole at each cycle. */
     return !port_is_incremental(flow->port) || read_changes(flow, are_deletes_known, error);

@@ -5,6 +5,7 @@
 #include "hub/base/ids.h"
 #include "hub/flows/import/removal.h"
 #include "hub/flows/lookalikes.h"
+#include "hub/flows/references.h"
 #include "hub/merge/edit.h"
 #include "hub/model/key.h"
 
@@ -17,6 +18,12 @@ static bool may_have_missed_deletes(const Flow *flow)
 {
     const Table *table = port_table(flow->port);
     return flow->progress->relink && flow->progress->reread && table->reuses_keys && !table->records_deletes;
+}
+
+static bool may_have_strangers(const Flow *flow)
+{
+    return (flow->rejects.imports || may_have_missed_deletes(flow)) && !flow->reading->only_links &&
+           !port_natural_key(flow->port).count;
 }
 
 static bool is_stranger(const Flow *flow, const Record *record, const Row *row)
@@ -58,8 +65,7 @@ static Fault doubt_of(const Record *held, Arena *arena)
 
 bool strangers_part(Flow *flow, Records *records, const Rows *rows, Record **linked, Fault *doubts, GError **error)
 {
-    if ((!flow->rejects.imports && !may_have_missed_deletes(flow)) || flow->reading->only_links ||
-        port_natural_key(flow->port).count)
+    if (!may_have_strangers(flow))
         return true;
     g_autofree Value *keys = g_new0(Value, rows->count);
     g_autofree Record **earlier = g_new(Record *, rows->count);
@@ -82,4 +88,23 @@ bool strangers_part(Flow *flow, Records *records, const Rows *rows, Record **lin
         linked[i] = NULL;
     }
     return true;
+}
+
+static bool part_rows(Flow *flow, Rows *rows, void *unused G_GNUC_UNUSED, GError **error)
+{
+    g_autoptr(Records) records = records_new(flow->entity);
+    g_autofree Value *keys = reading_keys(rows);
+    g_autofree Record **linked = g_new(Record *, rows->count);
+    g_autofree Fault *doubts = g_new(Fault, rows->count);
+    return references_resolve(flow, rows, NULL, error) &&
+           store_load_keys(flow->cycle->store, records, flow->binding, keys, rows->count, linked, error) &&
+           strangers_part(flow, records, rows, linked, doubts, error) && flow_save(flow, records, error);
+}
+
+bool strangers_part_ahead(Flow *flow, int64_t since_us, GError **error)
+{
+    bool refers_to_itself = false;
+    for (size_t i = 0; i < flow->entity->n_fields; i++)
+        refers_to_itself |= reference_parent(flow, &flow->entity->fields[i]) == flow;
+    return !refers_to_itself || !may_have_strangers(flow) || reading_scan(flow, since_us, NULL, part_rows, NULL, error);
 }
