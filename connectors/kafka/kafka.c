@@ -136,7 +136,7 @@ static void cluster_close(Connector *self)
 static Connector *cluster_open(const System *system, GError **error)
 {
     Cluster *cluster = g_new0(Cluster, 1);
-    cluster->base = (Connector){&kafka_connector, system};
+    cluster->base = (Connector){.type = &kafka_connector, .system = system};
     g_autoptr(Connector) self = &cluster->base;
     cluster->consumer = cluster_connect(cluster, RD_KAFKA_CONSUMER, error);
     return cluster->consumer && reach(cluster, error) ? g_steal_pointer(&self) : NULL;

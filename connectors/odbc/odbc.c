@@ -114,11 +114,12 @@ Connector *odbc_open_as(const System *system, const OdbcDialect *dialect, GError
     if (!link)
         return NULL;
     Odbc *self = g_new(Odbc, 1);
-    *self = (Odbc){.sql = {.base = {&odbc_connector, system}, .dialect = &self->dialect.sql, .driver = &driver},
-                   .link = link,
-                   .arena = arena_new(),
-                   .answers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)batch_free),
-                   .facts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+    *self = (Odbc){
+        .sql = {.base = {.type = &odbc_connector, .system = system}, .dialect = &self->dialect.sql, .driver = &driver},
+        .link = link,
+        .arena = arena_new(),
+        .answers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)batch_free),
+        .facts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     if (adopt_dialect(self, dialect, error))
         return &self->sql.base;
     if (error && *error)

@@ -63,6 +63,17 @@ static bool put_moment(GString *out, uint32_t oid, Value value)
                            : put_sized(out, since_us, sizeof(int64_t));
 }
 
+static bool put_uuid(GString *out, Value value)
+{
+    enum { UUID_BYTES = 16 };
+    if (!g_uuid_string_is_valid(value.data))
+        return false;
+    pg_put_integer(out, UUID_BYTES, sizeof(int32_t));
+    for (const char *at = value.data; *at; at += at[2] == '-' ? 3 : 2)
+        pg_put_integer(out, g_ascii_xdigit_value(at[0]) * 16 + g_ascii_xdigit_value(at[1]), 1);
+    return true;
+}
+
 bool pg_put_binary(GString *out, const Table *table, const Column *column, Value value)
 {
     if (value_is_null(value)) {
@@ -86,6 +97,8 @@ bool pg_put_binary(GString *out, const Table *table, const Column *column, Value
     case OID_BOOL:
         return g_strv_contains((const char *[]){"true", "false", "1", "0", NULL}, value.data) &&
                put_sized(out, strchr("t1", value.data[0]) != NULL, 1);
+    case OID_UUID:
+        return put_uuid(out, value);
     case OID_NUMERIC:
         return put_numeric(out, value);
     case OID_DATE:

@@ -71,29 +71,73 @@ static Value value_sent(const Piece *piece, size_t row, size_t column)
     return batch_row(column < changes->shape->n_key ? changes->stored : changes->rows, row)[column];
 }
 
-static void spell_as_text(const Piece *piece, GString *data)
+/* Appends the row's columns from `first` up to `end`. False if one has no binary form. */
+static bool spell(const Piece *piece, size_t row, size_t first, size_t end, bool is_binary, GString *data)
 {
     const Shape *shape = piece->changes->shape;
-    for (size_t i = 0; i < piece->count; i++) {
-        for (size_t k = 0; k < piece->n_columns; k++) {
-            append_value(data, shape->columns[piece->columns[k]], value_sent(piece, piece->rows[i], piece->columns[k]));
+    for (size_t k = first; k < end; k++) {
+        const Column *column = shape->columns[piece->columns[k]];
+        Value value = value_sent(piece, row, piece->columns[k]);
+        if (is_binary && !pg_put_binary(data, shape->table, column, value))
+            return false;
+        if (!is_binary) {
+            append_value(data, column, value);
             g_string_append_c(data, k + 1 < piece->n_columns ? '\t' : '\n');
         }
     }
+    return true;
 }
 
-static bool spell_as_binary(const Piece *piece, GString *data)
+/* The rows without their keys, which may not be drawn yet. */
+typedef struct {
+    bool is_binary;
+    GString *bytes;
+    size_t *starts; /* One per row, and then the end. */
+} Tails;
+
+static bool spell_tails(const Piece *piece, bool is_binary, Tails *tails)
+{
+    tails->is_binary = is_binary;
+    g_string_truncate(tails->bytes, 0);
+    for (size_t i = 0; i < piece->count; i++) {
+        if (!spell(piece, piece->rows[i], piece->changes->shape->n_key, piece->n_columns, is_binary, tails->bytes))
+            return false;
+        tails->starts[i + 1] = tails->bytes->len;
+    }
+    return true;
+}
+
+static bool join_keys(const Piece *piece, const Tails *tails, GString *data)
 {
     static const char header[] = "PGCOPY\n\377\r\n\0\0\0\0\0\0\0\0"; /* With its NUL: no flags, no extension. */
-    const Shape *shape = piece->changes->shape;
-    g_string_append_len(data, header, sizeof header);
+    g_string_append_len(g_string_truncate(data, 0), header, tails->is_binary ? sizeof header : 0);
     for (size_t i = 0; i < piece->count; i++) {
-        pg_put_integer(data, (int64_t)piece->n_columns, sizeof(int16_t));
-        for (const size_t *k = piece->columns; k < piece->columns + piece->n_columns; k++)
-            if (!pg_put_binary(data, shape->table, shape->columns[*k], value_sent(piece, piece->rows[i], *k)))
-                return false;
+        if (tails->is_binary)
+            pg_put_integer(data, (int64_t)piece->n_columns, sizeof(int16_t));
+        if (!spell(piece, piece->rows[i], 0, piece->changes->shape->n_key, tails->is_binary, data))
+            return false;
+        g_string_append_len(data, tails->bytes->str + tails->starts[i],
+                            (gssize)(tails->starts[i + 1] - tails->starts[i]));
     }
-    pg_put_integer(data, -1, sizeof(int16_t));
+    if (tails->is_binary)
+        pg_put_integer(data, -1, sizeof(int16_t));
+    return true;
+}
+
+/* Drawing keys waits for the COPY before, so all that can be done without them comes first. */
+static bool spell_rows(Postgres *self, const Piece *piece, bool has_keys, GString *data, bool *is_binary,
+                       GError **error)
+{
+    g_autoptr(GString) bytes = g_string_new("");
+    g_autofree size_t *starts = g_new0(size_t, piece->count + 1);
+    Tails tails = {false, bytes, starts};
+    if (!spell_tails(piece, self->behaviour.as_described, &tails))
+        spell_tails(piece, false, &tails);
+    if (!has_keys && !pg_draw_keys(self, piece, error))
+        return false;
+    while (!join_keys(piece, &tails, data))
+        spell_tails(piece, false, &tails);
+    *is_binary = tails.is_binary;
     return true;
 }
 
@@ -123,7 +167,7 @@ static void foresee_rows(const Piece *piece, bool untouched)
     }
 }
 
-bool pg_copy(Postgres *self, const Piece *piece, bool *all, GError **error)
+bool pg_copy(Postgres *self, const Piece *piece, bool has_keys, bool *all, GError **error)
 {
     const Shape *shape = piece->changes->shape;
     g_autofree size_t *columns = g_new(size_t, shape->n_columns);
@@ -137,16 +181,18 @@ bool pg_copy(Postgres *self, const Piece *piece, bool *all, GError **error)
     g_string_printf(sql, "COPY %s (", shape->table->quoted);
     sql_append_columns(sql, &pg_dialect, &keyed);
     g_autoptr(GString) data = g_string_new("");
-    bool is_binary = self->behaviour.as_described && spell_as_binary(&keyed, data);
-    if (!is_binary)
-        spell_as_text(&keyed, g_string_truncate(data, 0));
+    bool is_binary = false;
+    if (!spell_rows(self, &keyed, has_keys, data, &is_binary, error))
+        return false;
     g_string_append(sql, is_binary ? ") FROM STDIN (FORMAT binary)" : ") FROM STDIN");
     if (!pg_copy_begin(self, sql->str, error) || !send_data(self, data, error))
         return false;
     /* While the server is at work. */
     foresee_rows(piece, !self->behaviour.after_insert && self->behaviour.as_described);
-    int64_t count = 0;
-    bool ok = pg_copy_result(self, &count, error);
+    int64_t count = (int64_t)piece->count;
+    if (self->sql.base.may_hope)
+        pg_copy_hope(self, count);
+    bool ok = self->hoped || pg_copy_result(self, &count, error);
     *all = count == (int64_t)piece->count;
     return ok;
 }

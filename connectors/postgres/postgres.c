@@ -48,7 +48,7 @@ static bool control(SqlConnector *sql, const char *text, GError **error)
         self->mode = MODE_UNKNOWN;
         self->behaviour.fresh = false;
     }
-    return pg_queue_plain(self, text, error);
+    return pg_queue_lazily(self, text, error);
 }
 
 /* The server would refuse the whole array for one such value, and finding it would take a round trip for each try. */
@@ -82,6 +82,7 @@ static void close_connection(Connector *connector)
     PQfinish(self->connection);
     sql_bulk_forget(&self->sql);
     g_ptr_array_unref(self->queued);
+    g_ptr_array_unref(self->after_copy);
     g_hash_table_unref(self->described);
     g_hash_table_unref(self->answers);
     g_free(self->charset);
@@ -95,8 +96,10 @@ static void close_connection(Connector *connector)
 static Connector *open_connection(const System *system, GError **error)
 {
     Postgres *self = g_new0(Postgres, 1);
-    self->sql = (SqlConnector){.base = {&postgres_connector, system}, .dialect = &pg_dialect, .driver = &driver};
+    self->sql = (SqlConnector){
+        .base = {.type = &postgres_connector, .system = system}, .dialect = &pg_dialect, .driver = &driver};
     self->queued = g_ptr_array_new();
+    self->after_copy = g_ptr_array_new_with_free_func(g_free);
     self->answers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)batch_free);
     self->described = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)table_free);
     g_autoptr(Connector) connector = &self->sql.base;
@@ -171,6 +174,7 @@ static void rollback(Connector *connector)
     if (!self->in_transaction)
         return;
     forget_transaction(self);
+    pg_end_hope(self, NULL);
     if (self->lost)
         return;
     /* A queued statement that fails would have the server skip the ROLLBACK. */

@@ -77,5 +77,5 @@ Outcome pg_apply_each(SqlConnector *sql, const Piece *piece, Verdict *refusal, G
 /* copy.c */
 bool pg_can_copy(const Piece *piece);
 bool pg_draw_keys(Postgres *self, const Piece *piece, GError **error); /* Puts each row's key in `stored`. */
-/* After pg_draw_keys(). `*all` is false if the server took fewer rows than it was sent. */
-bool pg_copy(Postgres *self, const Piece *piece, bool *all, GError **error);
+/* `has_keys`: they are drawn already. `*all` is false if the server took fewer rows than it was sent. */
+bool pg_copy(Postgres *self, const Piece *piece, bool has_keys, bool *all, GError **error);

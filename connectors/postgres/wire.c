@@ -89,9 +89,11 @@ bool pg_drain(Postgres *self, GError **error)
     return !failure || pg_fail(self, failure, error);
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): a hope is over before its statements are queued. */
 static bool enqueue(Postgres *self, const Call *call, GError **error)
 {
-    if ((self->reader && !pg_scan_set_aside(self->reader, error)) || (self->synced && !pg_drain(self, error)))
+    if (!pg_end_hope(self, error) || (self->reader && !pg_scan_set_aside(self->reader, error)) ||
+        (self->synced && !pg_drain(self, error)))
         return false;
     g_autofree const char **values = g_new(const char *, call->count);
     g_autofree int *sizes = g_new(int, call->count);
@@ -204,7 +206,7 @@ PGresult *pg_run(Postgres *self, const Call *call, GError **error)
 /* COPY has no place in a pipeline, so we leave it for the while. */
 bool pg_copy_begin(Postgres *self, const char *sql, GError **error)
 {
-    if (!set_mode(self, MODE_LOCAL, error) || !pg_flush(self, error))
+    if (!pg_end_hope(self, error) || !set_mode(self, MODE_LOCAL, error) || !pg_flush(self, error))
         return false;
     if (!PQexitPipelineMode(self->connection) || !PQsendQuery(self->connection, sql))
         return pg_fail(self, NULL, error);
@@ -240,6 +242,34 @@ bool pg_copy_result(Postgres *self, int64_t *count, GError **error)
         return result ? pg_fail(self, result, error) : false;
     *count = g_ascii_strtoll(PQcmdTuples(result), NULL, 10);
     return true;
+}
+
+void pg_copy_hope(Postgres *self, int64_t count)
+{
+    self->hoped = count;
+}
+
+bool pg_queue_lazily(Postgres *self, const char *sql, GError **error)
+{
+    if (self->hoped)
+        g_ptr_array_add(self->after_copy, g_strdup(sql));
+    return self->hoped || pg_queue_plain(self, sql, error);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion) */
+bool pg_end_hope(Postgres *self, GError **error)
+{
+    int64_t hoped = self->hoped, count = 0;
+    if (!hoped)
+        return true;
+    self->hoped = 0;
+    bool ok = pg_copy_result(self, &count, error) && (count == hoped || error_set(error, ERROR_RETRY, SQL_SWALLOWED));
+    if (!ok && error && error_is(*error, ERROR_TABLE))
+        (*error)->code = ERROR_RETRY;
+    for (guint i = 0; ok && i < self->after_copy->len; i++)
+        ok = enqueue(self, &(Call){.sql = self->after_copy->pdata[i]}, error);
+    g_ptr_array_set_size(self->after_copy, 0);
+    return ok;
 }
 
 void pg_read_row(const PGresult *result, int row, int first, Value *values, size_t count, Arena *arena)

@@ -36,13 +36,15 @@ typedef struct {
     char *charset;     /* iconv's name for the database's encoding, if it is a common one of single bytes; else NULL. */
     GHashTable *described; /* Table * by name, from `describe_ahead`, until `describe` takes it. */
 
-    GPtrArray *queued; /* For each statement whose answer is still to be read: its `out`, or NULL. */
-    size_t unheeded;   /* Syncs that were sent before those, and whose answers are to be dropped. */
-    bool synced;       /* They are on their way, and no more can join them. */
-    bool patient;      /* They may take as long as the server works on them. */
-    bool lost;         /* Nothing more will be read. */
-    Scan *reader;      /* The scan whose FETCH that is, or NULL. */
-    char refusal[6];   /* After an error that a row may have caused, its SQLSTATE; else empty. */
+    GPtrArray *queued;     /* For each statement whose answer is still to be read: its `out`, or NULL. */
+    size_t unheeded;       /* Syncs that were sent before those, and whose answers are to be dropped. */
+    bool synced;           /* They are on their way, and no more can join them. */
+    bool patient;          /* They may take as long as the server works on them. */
+    bool lost;             /* Nothing more will be read. */
+    Scan *reader;          /* The scan whose FETCH that is, or NULL. */
+    int64_t hoped;         /* The rows of a COPY whose answer is still to be read; or 0. */
+    GPtrArray *after_copy; /* Statements (char *) that wait for it. */
+    char refusal[6];       /* After an error that a row may have caused, its SQLSTATE; else empty. */
 
     bool in_transaction, reads_only;
     unsigned mode;
@@ -88,6 +90,12 @@ bool pg_copy_begin(Postgres *self, const char *sql, GError **error);
 bool pg_copy_put(Postgres *self, Value data, GError **error);
 bool pg_copy_end(Postgres *self, GError **error);
 bool pg_copy_result(Postgres *self, int64_t *count, GError **error);
+
+/* In place of pg_copy_result(): the next statement waits for it, and is an ERROR_RETRY unless it took `count` rows. */
+void pg_copy_hope(Postgres *self, int64_t count);
+bool pg_queue_lazily(Postgres *self, const char *sql,
+                     GError **error); /* pg_queue_plain(), which does not wait for it. */
+bool pg_end_hope(Postgres *self, GError **error);
 
 /* Copies `count` of a result row's values, from column `first`. */
 void pg_read_row(const PGresult *result, int row, int first, Value *values, size_t count, Arena *arena);

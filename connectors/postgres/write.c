@@ -128,23 +128,31 @@ static bool takes_copy(const Postgres *self, const Table *table)
     return self->behaviour.table == table && self->behaviour.direct && !self->behaviour.before_insert;
 }
 
-static bool try_copy(Postgres *self, const Piece *piece, const char **objection, GError **error)
+/* Keys that are drawn in vain leave a gap, so they go with the question only if its last answer was good. */
+static bool ask_about_copy(Postgres *self, const Piece *piece, bool *has_keys, GError **error)
 {
     const Table *table = piece->changes->shape->table;
-
-    /* Keys that are drawn in vain leave a gap, so they go with the question only if its last answer was good. */
-    bool early = takes_copy(self, table);
+    if (self->behaviour.table == table && self->behaviour.fresh)
+        return true;
+    *has_keys = takes_copy(self, table);
     g_autoptr(Batch) behaviour = batch_new(BEHAVIOUR_WIDTH);
     /* No column may change its type between the question and the COPY. */
     g_autofree char *hold = g_strdup_printf("SELECT FROM %s LIMIT 0", table->quoted);
     if (!pg_queue_plain(self, hold, error) || !ask_behaviour(self, table, behaviour, error) ||
-        (early && !pg_draw_keys(self, piece, error)) || !pg_flush(self, error))
+        (*has_keys && !pg_draw_keys(self, piece, error)) || !pg_flush(self, error))
         return false;
     learn_behaviour(self, table, behaviour);
-    if (!takes_copy(self, table))
+    return true;
+}
+
+static bool try_copy(Postgres *self, const Piece *piece, const char **objection, GError **error)
+{
+    bool has_keys = false, all = true;
+    if (!ask_about_copy(self, piece, &has_keys, error))
+        return false;
+    if (!takes_copy(self, piece->changes->shape->table))
         return write_joined(self, &piece, 1, objection, error);
-    bool all = true;
-    bool ok = (early || pg_draw_keys(self, piece, error)) && pg_copy(self, piece, &all, error);
+    bool ok = pg_copy(self, piece, has_keys, &all, error);
     *objection = all ? NULL : SQL_SWALLOWED;
     return ok;
 }

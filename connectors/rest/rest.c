@@ -15,7 +15,7 @@ static Connector *api_open(const System *system, GError **error)
     if (!client)
         return NULL;
     Api *api = g_new0(Api, 1);
-    *api = (Api){{&rest_connector, system}, client};
+    *api = (Api){{.type = &rest_connector, .system = system}, client};
     return &api->base;
 }
 

@@ -118,7 +118,8 @@ static void close_file(Connector *connector)
 static Connector *open_file(const System *system, GError **error)
 {
     Sqlite *self = g_new0(Sqlite, 1);
-    self->sql = (SqlConnector){.base = {&sqlite_connector, system}, .dialect = &dialect, .driver = &driver};
+    self->sql =
+        (SqlConnector){.base = {.type = &sqlite_connector, .system = system}, .dialect = &dialect, .driver = &driver};
     self->schema_version = -1;
     self->undone = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(Connector) connector = &self->sql.base;

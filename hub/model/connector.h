@@ -16,6 +16,9 @@ typedef struct ConnectorType ConnectorType;
 typedef struct {
     const ConnectorType *type;
     const System *system;
+    /* While the caller sets this, `write` may answer that it took every row before it knows. If it did not, a later
+     * call in that transaction fails with ERROR_RETRY. */
+    bool may_hope;
 } Connector;
 
 /* The columns that make up a batch's rows. The first `n_key` are the key; none, in a fetch by other

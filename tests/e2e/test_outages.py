@@ -208,3 +208,15 @@ def test_a_generated_column_comes_back_from_batches_that_share_a_transaction(pla
     assert plain.sync(*options)["exported"] == 2 * MANY
     assert shop.crm.one("SELECT count(*) FROM customers WHERE city = 'in ' || name") == shop.erp.count("tiers") == MANY
     plain.assert_quiet()
+
+
+def test_a_row_that_is_refused_late_in_a_large_load_stops_only_itself(plain):
+    shop = Shop(plain, ("sqlite", "postgres"))
+    shop.erp.sql("ALTER TABLE tiers ADD CHECK (nom <> 'c19000')")
+    shop.fill(2 * MANY)
+    report = plain.sync(exit=1)
+    assert (report["exported"], report["rejects"]) == (2 * MANY - 1, 1)
+    assert shop.erp.count("tiers") == shop.erp.one("SELECT count(DISTINCT nom) FROM tiers") == 2 * MANY - 1
+    shop.crm.sql("UPDATE customers SET name = 'late' WHERE name = 'c19000'")
+    assert plain.sync()["exported"] == 1
+    assert len(shop.agreed()[0]) == 2 * MANY

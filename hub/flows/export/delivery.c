@@ -18,7 +18,7 @@
 #include "hub/flows/reuse.h"
 #include "hub/model/key.h"
 
-enum { LONG_WRITE = 256, LONGEST_HAUL = 8 };
+enum { LONG_WRITE = 256, LONGEST_HAUL = 16 };
 
 typedef struct {
     Flow *flow;
@@ -31,7 +31,7 @@ typedef struct {
     Shipment *now, *next;
     Haul haul;       /* The batches before `now` in its transaction. */
     int most_hauled; /* It grows with each commit. */
-    bool is_wary;    /* A haul was undone, so there is no other. */
+    bool is_wary;    /* A transaction was undone, so each batch now has its own. */
     bool is_covered; /* The open transaction has advanced the receipt. */
     int64_t counter; /* What the receipt holds. */
     GError *error;   /* Of the write. */
@@ -108,21 +108,14 @@ static bool run_ahead(Delivery *delivery, GError **error)
     return !next || next->is_planned || !can_run_ahead(next) || shipment_plan(next, error);
 }
 
-static bool any_done(const Shipment *shipment)
-{
-    for (size_t i = 0; i < shipment->n_writes; i++)
-        if (!shipment->writes[i].fault.reason)
-            return true;
-    return false;
-}
-
 static void *write_batch(void *data)
 {
     Delivery *delivery = data;
     Shipment *shipment = delivery->now;
-    if (port_write(delivery->flow->port, shipment->writes, shipment->n_writes, shipment->arena, &delivery->error) &&
-        has_transactions(delivery) && !delivery->is_covered && any_done(shipment))
+    if (has_transactions(delivery) && !delivery->is_covered)
         delivery->is_covered = receipt_cover_write(delivery->flow, delivery->counter, &delivery->error);
+    if (!delivery->error)
+        port_write(delivery->flow->port, shipment->writes, shipment->n_writes, shipment->arena, &delivery->error);
     return NULL;
 }
 
@@ -156,12 +149,16 @@ static bool send_writes(Delivery *delivery, GError **error)
                          !(flow_is_stream(delivery->flow) ? repeats_guard : doubts_raise)(shipment, error) ||
                          !cycle_commit(cycle, true, error)))
         return false;
+    /* A refusal would then cost the whole haul, so only while there has been none. */
+    delivery->site->connector->may_hope =
+        delivery->most_hauled && !g_hash_table_size(delivery->flow->writing->rejected);
     site_send(delivery->site, is_real(delivery) ? write_batch : pretend, delivery, shipment->n_writes >= LONG_WRITE);
     /* What the hub does meanwhile goes to disk meanwhile too, so the system does not wait for it at its commit. */
     const Shipment *before = delivery->done ? delivery->done : delivery->haul.last;
     bool had_done = before && before->n_writes >= LONG_WRITE;
     bool ok = run_ahead(delivery, error) && (!had_done || cycle_commit(cycle, true, error));
     site_wait(delivery->site);
+    delivery->site->connector->may_hope = false;
     if (delivery->error) {
         g_propagate_error(ok ? error : NULL, g_steal_pointer(&delivery->error));
         return false;
@@ -317,9 +314,9 @@ static bool start_again(Delivery *delivery)
 {
     g_clear_pointer(&delivery->now, shipment_free);
     g_clear_pointer(&delivery->next, shipment_free);
-    delivery->cursor = delivery->most_hauled = 0;
+    delivery->cursor = 0;
     delivery->is_over = false;
-    return delivery->is_wary = true;
+    return true;
 }
 
 static bool deliver_one(Delivery *delivery, GError **error)
@@ -328,6 +325,8 @@ static bool deliver_one(Delivery *delivery, GError **error)
         bool had_haul = delivery->haul.count;
         if (!undo_transaction(delivery, error) || delivery->is_bulk || !site_may_retry(delivery->site, tries, error))
             return false;
+        delivery->is_wary = true;
+        delivery->most_hauled = 0;
         if (had_haul)
             return start_again(delivery);
         delivery->now->is_planned = false;
