@@ -1,13 +1,13 @@
 -- What could alter a write to the table whose OID is $1: nulls, if it was dropped and made again.
 -- In tgtype, 1 is ROW, 2 BEFORE, 4 INSERT and 16 UPDATE.
-SELECT c.relkind IN ('r', 'p') AND NOT c.relhasrules AND NOT row_security_active(c.oid)
+SELECT c.relkind = ANY ('{r,p}') AND NOT c.relhasrules AND NOT row_security_active(c.oid)
            AND (c.relkind = 'p' OR NOT c.relhassubclass) AS direct,
        coalesce(t.before_insert, false), coalesce(t.after_insert, false), coalesce(t.after_update, false),
        (SELECT string_agg(concat(atttypid, ' ', atttypmod, ' ', atthasdef, ','), '' ORDER BY attnum)
-        FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped) AS signature
-FROM (SELECT bool_or(tgtype & 7 = 7) AS before_insert, bool_or(tgtype & 6 = 4) AS after_insert,
-             bool_or(tgtype & 18 = 16 AND NOT starts_with(tgname, 'navette_')) AS after_update
+        FROM pg_attribute WHERE attrelid = c.oid AND attnum > '0' AND NOT attisdropped) AS signature
+FROM (SELECT bool_or(tgtype & '7' = '7') AS before_insert, bool_or(tgtype & '6' = '4') AS after_insert,
+             bool_or(tgtype & '18' = '16' AND NOT starts_with(tgname, 'navette_')) AS after_update
       FROM pg_trigger
-      WHERE tgrelid = ANY ($1::oid || ARRAY(SELECT relid::oid FROM pg_partition_tree($1::oid)))
+      WHERE tgrelid = ANY (array_append(ARRAY(SELECT relid::oid FROM pg_partition_tree($1::oid)), $1::oid))
         AND NOT tgisinternal AND tgenabled <> 'D') t
 LEFT JOIN pg_class c ON c.oid = $1::oid

@@ -35,6 +35,7 @@ enum {
     COLUMN_INDEXED,
     DESCRIBE_WIDTH,
 };
+enum { SPELLED_EXACT, SPELLED_SPLIT, SPELLED_FOLDED, N_SPELLINGS };
 enum { BASE_ASKED, BASE_TYPE, BASE_MODIFIER, BASE_NOT_NULL, BASE_HAS_DEFAULT, BASE_CAST, BASE_WIDTH };
 
 typedef struct {
@@ -192,22 +193,27 @@ static const char *quote_with_schema(Arena *arena, const char *name)
     return arena_printf(arena, "%s.%s", sql_name(arena, &pg_dialect, schema), sql_name(arena, &pg_dialect, dot + 1));
 }
 
-/* The parameter of describe.sql. */
-static const char *list_spellings(Arena *arena, const char *const *names, size_t count)
+static void append_element(GString *array, const char *text)
 {
-    g_autoptr(GString) array = g_string_new("");
-    for (size_t i = 0; i < count; i++) {
-        g_autofree char *folded = g_ascii_strdown(names[i], -1);
-        const char *spellings[] = {sql_name(arena, &pg_dialect, names[i]), quote_with_schema(arena, names[i]),
-                                   quote_with_schema(arena, folded)};
-        for (size_t k = 0; k < G_N_ELEMENTS(spellings); k++) {
-            g_autoptr(GString) element = g_string_new(spellings[k]);
-            g_string_replace(element, "\\", "\\\\", 0);
-            g_string_replace(element, "\"", "\\\"", 0);
-            g_string_append_printf(array, "%c\"%s\"", array->len ? ',' : '{', element->str);
+    g_autoptr(GString) element = g_string_new(text);
+    g_string_replace(element, "\\", "\\\\", 0);
+    g_string_replace(element, "\"", "\\\"", 0);
+    g_string_append_printf(array, "%c\"%s\"", array->len ? ',' : '{', element->str);
+}
+
+/* The parameters of describe.sql. */
+static void list_spellings(Arena *arena, const char *const *names, size_t count, Value arrays[N_SPELLINGS])
+{
+    for (size_t k = 0; k < N_SPELLINGS; k++) {
+        g_autoptr(GString) array = g_string_new("");
+        for (size_t i = 0; i < count; i++) {
+            g_autofree char *folded = g_ascii_strdown(names[i], -1);
+            append_element(array, k == SPELLED_EXACT
+                                      ? sql_name(arena, &pg_dialect, names[i])
+                                      : quote_with_schema(arena, k == SPELLED_SPLIT ? names[i] : folded));
         }
+        arrays[k] = value_of(arena_printf(arena, "%s}", array->str));
     }
-    return arena_printf(arena, "%s}", array->str);
 }
 
 static bool find_bases(SqlConnector *self, const Batch *rows, Batch *bases, GError **error)
@@ -225,7 +231,10 @@ bool pg_describe_many(Connector *connector, const char *const *names, size_t cou
     SqlConnector *self = (SqlConnector *)connector;
     g_autoptr(Batch) rows = batch_new(DESCRIBE_WIDTH);
     g_autoptr(Batch) bases = batch_new(BASE_WIDTH);
-    if (!ask(self, "connectors/postgres/describe.sql", list_spellings(rows->arena, names, count), rows, error) ||
+    Value spellings[N_SPELLINGS];
+    list_spellings(rows->arena, names, count, spellings);
+    const char *sql = embedded_text("connectors/postgres/describe.sql");
+    if (!self->driver->query(self, sql, spellings, N_SPELLINGS, rows, NULL, error) ||
         !find_bases(self, rows, bases, error))
         return false;
     for (size_t first = 0; first < rows->count;) {

@@ -2,21 +2,16 @@
 --
 -- Only pg_locks shows other roles' transactions, and prepared ones. Sessions are looked at first, so a start that we
 -- are told is never later than that of the transaction that we then list. An id that ends in /0 is an idle session.
-WITH sessions AS MATERIALIZED (SELECT pid, datid, usesysid, application_name, xact_start FROM pg_stat_get_activity(NULL)),
-     here AS (SELECT oid FROM pg_database WHERE datname = current_database())
-SELECT (extract(epoch FROM now()) * 1000000)::bigint,
-       (extract(epoch FROM clock_timestamp()) * 1000000)::bigint,
-       (extract(epoch FROM pg_postmaster_start_time()) * 1000000)::bigint,
-       pg_is_in_recovery(),
-       (extract(epoch FROM pg_last_xact_replay_timestamp()) * 1000000)::bigint,
-       open.id, open.prepared, (extract(epoch FROM open.start) * 1000000)::bigint
-FROM (SELECT) AS one
-LEFT JOIN (SELECT DISTINCT l.virtualtransaction AS id, l.pid IS NULL AS prepared, s.xact_start AS start
+WITH sessions AS MATERIALIZED (SELECT pid, datid, usesysid, application_name, xact_start FROM pg_stat_get_activity(NULL))
+SELECT now(), clock_timestamp(), pg_postmaster_start_time(), pg_is_in_recovery(), pg_last_xact_replay_timestamp(), open.*
+FROM (SELECT datid FROM pg_stat_get_activity(pg_backend_pid())) here
+LEFT JOIN LATERAL
+          (SELECT DISTINCT l.virtualtransaction AS id, l.pid IS NULL AS prepared, s.xact_start AS start
            FROM pg_lock_status() l LEFT JOIN sessions s ON s.pid = l.pid
            WHERE (SELECT count(*) FROM sessions) > 0
              AND l.virtualtransaction NOT LIKE '%/0' AND l.mode <> 'SIReadLock'
-             AND CASE WHEN l.pid IS NULL THEN l.database = (TABLE here)
+             AND CASE WHEN l.pid IS NULL THEN l.database = here.datid
                       WHEN s.pid IS NULL THEN true
-                      ELSE s.datid = (TABLE here) AND s.usesysid IS NOT NULL AND s.pid <> pg_backend_pid()
+                      ELSE s.datid = here.datid AND s.usesysid IS NOT NULL AND s.pid <> pg_backend_pid()
                            AND s.application_name <> 'navette hub'
                  END) open ON true

@@ -112,7 +112,7 @@ static void *write_batch(void *data)
 {
     Delivery *delivery = data;
     Shipment *shipment = delivery->now;
-    if (has_transactions(delivery) && !delivery->is_covered)
+    if (has_transactions(delivery) && delivery->site->has_receipts && !delivery->is_covered)
         delivery->is_covered = receipt_cover_write(delivery->flow, delivery->counter, &delivery->error);
     if (!delivery->error)
         port_write(delivery->flow->port, shipment->writes, shipment->n_writes, shipment->arena, &delivery->error);
