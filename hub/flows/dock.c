@@ -138,12 +138,12 @@ static bool open_ports(Site *site, GError **error)
     return (!site->dock->connector->type->savepoint || open_absent_children(site, error)) && meet_ports(site, error);
 }
 
-/* An engine whose tables can only be read may be unable to keep receipts too. */
+/* An engine whose tables can only be read may be unable to keep receipts too. A write that is pending must be asked
+ * about, whatever the mapping now says. */
 static bool needs_receipt(const Flow *flow)
 {
-    bool read_only =
-        flow->port && port_table(flow->port)->read_only && !flow->progress->counter && !flow->progress->pending_parts;
-    return flow->binding->direction & DIRECTION_EXPORT && !read_only;
+    bool read_only = flow->port && port_table(flow->port)->read_only && !flow->progress->counter;
+    return flow->progress->pending_parts || (flow->binding->direction & DIRECTION_EXPORT && !read_only);
 }
 
 static bool is_written(const Site *site)
