@@ -42,6 +42,8 @@ bool look_take(Site *site, GError **error)
 
 void looks_drop(Cycle *cycle, bool all)
 {
+    if (cycle->feed) /* The only look is then the source's own, which another thread is waiting for. */
+        return;
     for (Site *site = cycle->sites; site < cycle->sites + cycle->mapping->n_systems; site++) {
         if (!site->look || (!all && clock_now_us() - site->look->started_us < LONGEST_WAIT_US))
             continue;
