@@ -37,7 +37,10 @@ bool haul_settle(Haul *haul, GError **error)
     if (!shipment_collect(shipment, error) || !shipment_refresh(shipment, error))
         return false;
     size_t count = shipment->n_done;
-    if (only_links(shipment))
+    bool can_undo = only_links(shipment);
+    if (can_undo && !outcomes_find_keys_free(haul->flow, shipment->outcomes, count, &can_undo, error))
+        return false;
+    if (can_undo)
         return (!count || pending_add_settled(haul->flow, shipment->outcomes, count, error)) &&
                shipment_settle(shipment, error);
     haul->has_unsettled = true;

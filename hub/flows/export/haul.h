@@ -2,7 +2,8 @@
  *
  * They are too many to keep in memory until the commit. So each is settled while the next is written, and a pending
  * note lists the links to take back if the commit never comes. Until its fate is known, nothing else is written to that
- * system. A batch that did more than make links cannot be taken back: it is left pending in the usual way. */
+ * system. A batch that did more than make links cannot be taken back: it is left pending in the usual way. So is one
+ * with a key that is taken, which a system that answered in hope has yet to refuse. */
 #pragma once
 
 #include "hub/flows/export/shipment.h"

@@ -94,6 +94,23 @@ static void follow_heirs(Records *records, const Outcome *outcome, GHashTable *h
     }
 }
 
+bool outcomes_find_keys_free(Flow *flow, Outcome *outcomes, size_t count, bool *are_free, GError **error)
+{
+    g_autofree Value *keys = g_new(Value, count);
+    g_autoptr(GHashTable) distinct = g_hash_table_new(key_hash, key_equal);
+    g_autoptr(Records) holders = records_new(flow->entity);
+    for (size_t i = 0; i < count; i++) {
+        keys[i] = outcomes[i].key;
+        g_hash_table_add(distinct, &keys[i]);
+    }
+    if (flow->progress->links && !store_load_keys(flow->cycle->store, holders, flow->binding, keys, count, NULL, error))
+        return false;
+    *are_free = !holders->all->len && g_hash_table_size(distinct) == count;
+    for (size_t i = 0; i < count; i++)
+        outcomes[i].has_free_key = *are_free;
+    return true;
+}
+
 /* A key that we were given while it was still linked shows that the older record's row is gone. */
 static bool free_keys(Flow *flow, Records *records, const Outcome *outcomes, Record *const *found, size_t count,
                       GError **error)
@@ -103,7 +120,8 @@ static bool free_keys(Flow *flow, Records *records, const Outcome *outcomes, Rec
     g_autofree Record **holders = g_new(Record *, count);
     bool any = false;
     for (size_t i = 0; i < count; i++) {
-        if (found[i] && !value_same_bytes(found[i]->links[binding->index].key, outcomes[i].key))
+        if (found[i] && !outcomes[i].has_free_key &&
+            !value_same_bytes(found[i]->links[binding->index].key, outcomes[i].key))
             keys[i] = outcomes[i].key;
         any |= !value_is_null(keys[i]);
     }

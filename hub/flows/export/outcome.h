@@ -10,6 +10,7 @@ typedef struct {
     int64_t stamp_us;
     int64_t linked_us; /* For Link.since_us: a time at which the write was not committed yet. */
     bool refreshes;    /* It wrote every computed column that was stale. */
+    bool has_free_key; /* See outcomes_find_keys_free(). */
     /* One per field, VALUE_SKIP where there is nothing to say. NULL for a delete. */
     Value *sent;   /* The hub's value that it settles. */
     Value *shadow; /* What the system made of that, or its default. */
@@ -18,6 +19,10 @@ typedef struct {
 
 /* With every value skipped. */
 Outcome outcome_make(Arena *arena, const Entity *entity, int64_t id, Operation operation);
+
+/* Whether no record has any of their keys, and no two share one. If so it notes that, for a settling that follows at
+ * once. */
+bool outcomes_find_keys_free(Flow *flow, Outcome *outcomes, size_t count, bool *are_free, GError **error);
 
 /* Changes the records, which it loads if `records` lacks them, and saves nothing. A field stays owed if the hub has
  * changed it since it was sent. `epoch` is the binding's at the time of the write. */
