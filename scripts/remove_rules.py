@@ -27,7 +27,7 @@ RULES = [
     Rule("manual_conflict", EXPORT + "plan.c", "(SLOT_OWED | SLOT_DISPUTED)) ==", "SLOT_OWED) =="),
     Rule("keep_its_record", IMPORT + "matching.c", "Claim highest = CLAIM_GONE", "Claim highest = CLAIM_LIVE"),
     Rule("waits_for_a_rejected_row", EXPORT + "plan.c", "!value_is_null(twins[i])", "false"),
-    Rule("came_after_the_import and match", EXPORT + "delivery.c", "!flow->writing->knows_newcomers", "false"),
+    Rule("came_after_the_import and match", EXPORT + "lineup.c", "!flow->writing->knows_newcomers", "false"),
     Rule(
         "its_system_lacks",
         IMPORT + "removal.c",
