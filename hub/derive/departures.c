@@ -41,7 +41,7 @@ static bool hand_over(const Job *job, const Batch *heirs, GError **error)
                           job->owner) &&
            job_query_rows(job, types, heirs, NULL, error,
                           "UPDATE navette_journey SET step = NULL, due_us = NULL, standing = %d WHERE owner = %" PRId64
-                          " AND member IN (SELECT c0 FROM {rows})",
+                          " AND member {in_rows}",
                           STANDING_DONE, job->owner);
 }
 

@@ -50,8 +50,8 @@ bool index_state_read(Store *store, const Entity *entity, IndexState *state, boo
 static bool drop_index(Store *store, int64_t entity_id, GError **error)
 {
     return postings_drop(store, entity_id, error) &&
-           store_query_ids(store, "DELETE FROM navette_search_record WHERE entity IN (SELECT c0 FROM {rows})",
-                           &entity_id, 1, NULL, error) &&
+           store_query_ids(store, "DELETE FROM navette_search_record WHERE entity {in_rows}", &entity_id, 1, NULL,
+                           error) &&
            store_note_put(store, entity_id, NOTE, VALUE_NULL, error);
 }
 

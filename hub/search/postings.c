@@ -164,7 +164,7 @@ static bool rewrite_rows(Store *store, const int64_t *places, const Toggle *cons
             g_array_append_val(emptied, places[i]);
         }
     }
-    return store_query_ids(store, "DELETE FROM navette_search_term WHERE place IN (SELECT c0 FROM {rows})",
+    return store_query_ids(store, "DELETE FROM navette_search_term WHERE place {in_rows}",
                            (int64_t *)(void *)emptied->data, emptied->len, NULL, error) &&
            store_query_rows(store,
                             "INSERT INTO navette_search_term SELECT c0, c1 FROM {rows} WHERE true "

@@ -16,6 +16,11 @@ static size_t verbatim_length(const char *sql)
 
 static size_t append_word(GString *text, const DatabaseType *type, const char *sql, const char *rows)
 {
+    if (rows && g_str_has_prefix(sql, "{in_rows}")) {
+        g_string_append_printf(text, type->has_arrays ? "= ANY (ARRAY(SELECT c0 FROM %s))" : "IN (SELECT c0 FROM %s)",
+                               rows);
+        return strlen("{in_rows}");
+    }
     const Setting words[] = {{"{rows}", rows},
                              {"{serial}", type->serial},
                              {"{compact}", type->compact},

@@ -43,6 +43,7 @@ struct DatabaseType {
     bool in_place;                          /* A row that does not grow is updated where it lies. */
     bool indexes_hold_ids;                  /* Each index of an entity's table also gives the hub id. */
     bool sends_whole;                       /* A result cannot be cut short, so its statement must bound it. */
+    bool has_arrays; /* A list that is an array is looked up in the index, whatever the statistics say. */
 
     const char *census_sql;       /* Whether there is a hub; whether there is something else in its place. */
     const char *exists_sql;       /* A row if the table `?` exists. */

@@ -274,8 +274,7 @@ static bool load_listed(Store *store, Records *records, const GArray *ids, GErro
         return load_in_order(store, records, range, NULL, error);
     }
     g_auto(Probe) probe = probe_of_ids(ids_at(ids, 0), ids->len);
-    g_autofree char *list =
-        g_strdup_printf("SELECT * FROM %s e WHERE hub_id IN (SELECT c0 FROM {rows}) ORDER BY hub_id", table);
+    g_autofree char *list = g_strdup_printf("SELECT * FROM %s e WHERE hub_id {in_rows} ORDER BY hub_id", table);
     return load_in_order(store, records, list, &probe, error);
 }
 

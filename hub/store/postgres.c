@@ -19,10 +19,11 @@ static const char SETTINGS[] =
     "SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 6;"
     "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
 
-/* Tables fill and empty within a cycle, long before their statistics follow. */
+/* Tables fill and empty within a cycle, long before their statistics follow. One that was analysed during an import, or
+ * after one that failed, even seems to have next to no rows on any page. */
 #define PLANNER(value)                                                                                                 \
     "SET LOCAL enable_seqscan = " value "; SET LOCAL enable_hashjoin = " value "; SET LOCAL enable_mergejoin = " value \
-    "; SET LOCAL enable_bitmapscan = " value "; SET LOCAL enable_sort = " value
+    "; SET LOCAL enable_bitmapscan = " value "; SET LOCAL enable_sort = " value "; SET LOCAL enable_material = " value
 
 typedef enum { PLANNER_UNKNOWN, PLANNER_FREE, PLANNER_INDEXED } Planner;
 
@@ -167,11 +168,13 @@ static bool run_bulk(Database *base, const char *sql, const Bulk *bulk, GError *
     return postgres_run(base, &(Statement){.sql = sql, .rows = bulk->rows, .types = bulk->types}, NULL, error);
 }
 
+/* With `=`, the planner may walk the whole index of a table that it believes to be small, and the rows for each entry.
+ */
 static bool postgres_update(Database *base, const Bulk *bulk, GError **error)
 {
     g_autofree char *pairs = bulk_pairs(bulk, 1, ", ", "r.c", 0);
-    g_autofree char *sql =
-        g_strdup_printf("UPDATE %s t SET %s FROM {rows} WHERE t.%s = r.c0", bulk->table, pairs, bulk->columns[0]);
+    g_autofree char *sql = g_strdup_printf("UPDATE %s t SET %s FROM {rows} WHERE t.%s = ANY (ARRAY[r.c0])", bulk->table,
+                                           pairs, bulk->columns[0]);
     return run_bulk(base, sql, bulk, error);
 }
 
@@ -310,6 +313,7 @@ static const DatabaseType postgres_type = {
     .roomy = "WITH (fillfactor = 45)",
     .rough_types = 1U << TYPE_FLOAT,
     .sends_whole = true,
+    .has_arrays = true,
     .census_sql = "SELECT count(to_regclass('navette.navette_hub')), 0",
     .exists_sql = "SELECT 1 WHERE to_regclass('navette.' || quote_ident(?)) IS NOT NULL",
     /* IF NOT EXISTS would need the right to create a schema even where one was made for us. */

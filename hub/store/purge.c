@@ -74,7 +74,7 @@ bool store_erase(Store *store, const Entity *entity, const int64_t *ids, size_t 
         if (!owner || owner->entity != store_entity_id(store, entity) || owner->object || !*owner->sql_name ||
             owner->kind == OWNER_BINDING)
             continue;
-        g_autofree char *sql = g_strdup_printf("UPDATE %s SET %s = NULL WHERE hub_id IN (SELECT c0 FROM {rows})",
+        g_autofree char *sql = g_strdup_printf("UPDATE %s SET %s = NULL WHERE hub_id {in_rows}",
                                                store_table(store, entity), catalog_quote(store, owner->sql_name));
         if (!store_query_ids(store, sql, ids, count, NULL, error))
             return false;

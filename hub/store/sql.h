@@ -10,7 +10,7 @@
  * Outside quotes, these words are replaced in any statement:
  *   {serial}   the type of a generated primary key     {bytes}   the type of a column of bytes
  *   {key}      the type of a column of keys            {compact} after CREATE TABLE (...): keep rows in the primary key
- *   {rows}     see store_query_rows() */
+ *   {rows}     see store_query_rows()                  {in_rows} after a column: it is in the first column of {rows} */
 #pragma once
 
 #include "hub/store/store.h"

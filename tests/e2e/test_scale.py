@@ -1,4 +1,7 @@
-"""Looking inside costs the same on a large hub as on a small one. The cost is counted in what is read, not timed."""
+"""Looking inside, or carrying a few edits, costs the same on a large hub as on a small one.
+
+The cost is counted in what is read, not timed.
+"""
 
 import re
 import subprocess
@@ -49,3 +52,22 @@ def test_looking_reads_no_more_of_a_large_hub(world, engines):
     small, large = grow(1000), grow(30_000)
     assert min(small.values()) > 0
     assert {call: (small[call], large[call]) for call in LOOKS if large[call] > 2 * small[call]} == {}
+
+
+@pytest.mark.parametrize("engines", [("sqlite", "sqlite", "postgres")], ids="-".join)
+def test_a_hub_that_was_analysed_after_a_failed_import_keeps_to_its_indexes(world, engines):
+    shop = Shop(world, engines)
+    shop.customer["match"] = ["name"]
+    shop.fill(5)
+    world.sync()
+    world.hub(
+        "ALTER TABLE customer SET (autovacuum_enabled = off); ALTER TABLE navette_match SET (autovacuum_enabled = off)"
+    )
+    world.hub(
+        "BEGIN; INSERT INTO customer (hub_id) SELECT generate_series(100, 100000); "
+        "INSERT INTO navette_match SELECT 0, 0, generate_series(1, 100000); ROLLBACK; ANALYZE"
+    )
+    shop.crm.load("customers", ["name", "updated_at"], ((f"n{i}", "2001-01-01 00:00:00") for i in range(3000)))
+    world.sync("--full")
+    shop.crm.sql("UPDATE customers SET city = 'Lyon' WHERE id % 100 = 0")
+    assert rows_read(world, "sync") < 1000
