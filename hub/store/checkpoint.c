@@ -1,5 +1,8 @@
 /* The log only starts afresh once all of it is in the file, and a thread never catches up with a writer. So the writer
- * moves the little that came meanwhile. A checkpoint that fails loses nothing: the log keeps its pages. */
+ * moves the little that came meanwhile. A checkpoint that fails loses nothing: the log keeps its pages.
+ *
+ * The thread makes one checkpoint, after a commit whose pages no other has moved, so the log cannot start afresh as it
+ * begins. Before 3.51.3, SQLite could lose pages if it did: see "The WAL-Reset Bug" in its wal.html. */
 #include "hub/store/checkpoint.h"
 
 #include <glib.h>
