@@ -304,6 +304,18 @@ def test_resync_finds_a_row_whose_record_has_had_two_keys_since(plain, small, ma
     assert [city for _, _, city in small.agreed()[0]] == ["Nice", "Paris", "Paris"]
 
 
+def test_resync_asks_of_such_a_row_although_it_was_much_edited_since(plain, small):
+    plain.sync()
+    restore = back_up(small.erp.raw)
+    for city in ("Lyon", "Nice"):
+        small.erp.sql("DELETE FROM tiers WHERE nom = 'c0'")
+        small.crm.sql("UPDATE customers SET city = ? WHERE name = 'c0'", city)
+        plain.sync()
+    restore()
+    small.erp.sql("UPDATE tiers SET courriel = 'edited' WHERE nom = 'c0'")
+    assert "customer:1000=hub:1" in plain.run("resync", "erp", exit=1).stdout
+
+
 def add_cooks(plain, two):
     two.create("cooks", "id INTEGER PRIMARY KEY, name TEXT")
     plain.config["entities"]["cooks"] = {
