@@ -1,5 +1,6 @@
 -- What could alter a write to the table whose OID is $1: nulls, if it was dropped and made again.
 -- In tgtype, 1 is ROW, 2 BEFORE, 4 INSERT and 16 UPDATE.
+-- Before version 15, the triggers that a partition inherits are marked internal. Only built-in functions have OIDs below 16384.
 SELECT c.relkind = ANY ('{r,p}') AND NOT c.relhasrules AND NOT row_security_active(c.oid)
            AND (c.relkind = 'p' OR NOT c.relhassubclass) AS direct,
        coalesce(t.before_insert, false), coalesce(t.after_insert, false), coalesce(t.after_update, false),
@@ -9,5 +10,5 @@ FROM (SELECT bool_or(tgtype & '7' = '7') AS before_insert, bool_or(tgtype & '6' 
              bool_or(tgtype & '18' = '16' AND NOT starts_with(tgname, 'navette_')) AS after_update
       FROM pg_trigger
       WHERE tgrelid = ANY (array_append(ARRAY(SELECT relid::oid FROM pg_partition_tree($1::oid)), $1::oid))
-        AND NOT tgisinternal AND tgenabled <> 'D') t
+        AND NOT (tgisinternal AND tgfoid < '16384') AND tgenabled <> 'D') t
 LEFT JOIN pg_class c ON c.oid = $1::oid

@@ -5,7 +5,7 @@ SELECT concat('trigger "', t.tgname, '"'), t.tgtype & 5 = 5,
 FROM pg_trigger t
 JOIN pg_proc p ON p.oid = t.tgfoid
 JOIN pg_language l ON l.oid = p.prolang
-WHERE t.tgrelid = $1::oid AND NOT t.tgisinternal AND t.tgenabled IN ('O', 'A') AND t.tgtype & 20 <> 0
+WHERE t.tgrelid = $1::oid AND t.tgenabled IN ('O', 'A') AND t.tgtype & 20 <> 0
   AND l.lanname <> 'internal'
 UNION ALL
 SELECT concat('rule "', rulename, '"'), false, NULL, NULL

@@ -11,13 +11,15 @@ enum { COPY_CHUNK = 64 * 1024, OID_BYTEA_ARRAY = 1001, OID_TEXT_ARRAY = 1009 };
 #define LOCK_ENTITY "1851881062"
 #define LOCK_CATALOG "1851881063"
 
-/* The keepalives free the locks of a machine that vanished. */
+/* The keepalives free the locks of a machine that vanished. The last two timeouts came with versions 14 and 17. */
 static const char SETTINGS[] =
     "SET search_path = navette; SET TimeZone = 'UTC'; SET DateStyle = 'ISO, YMD'; SET bytea_output = hex;"
     "SET extra_float_digits = 3; SET standard_conforming_strings = on; SET client_min_messages = error; SET jit = off;"
     "SET statement_timeout = 0; SET idle_in_transaction_session_timeout = 0; SET tcp_keepalives_idle = 60;"
     "SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 6;"
-    "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
+    "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';"
+    "SELECT set_config(name, '0', false) FROM unnest('{idle_session_timeout,transaction_timeout}'::text[]) AS name "
+    "WHERE current_setting(name, true) IS NOT NULL";
 
 /* Tables fill and empty within a cycle, long before their statistics follow. One that was analysed during an import, or
  * after one that failed, even seems to have next to no rows on any page. */

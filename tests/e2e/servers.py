@@ -111,7 +111,8 @@ class Postgres:
 
     def drop_database(self, name):
         """Even an empty one takes 7 MB, and the suite makes hundreds."""
-        self.admin(f"DROP DATABASE {name} WITH (FORCE)")
+        self.admin(f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '{name}'")
+        self.admin(f"DROP DATABASE {name}")  # Version 12 has no FORCE.
 
     def url(self, database):
         return f"postgresql://sync:{PASSWORD}@127.0.0.1:{self.port}/{database}"

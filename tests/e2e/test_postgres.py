@@ -2,12 +2,14 @@
 
 import contextlib
 import os
+import re
 import shutil
+import time
 
 import pytest
 from pooler import Pooler
 from servers import PASSWORD, Postgres, Relay, free_port, wait_for
-from world import Shop
+from world import Shop, World
 
 
 @pytest.fixture
@@ -30,6 +32,7 @@ def test_a_role_with_only_the_documented_rights(plain, shop):
     role = f"guest_{shop.crm.database}"
     shop.crm.server.admin(f"CREATE ROLE {role} LOGIN")
     for system in (shop.crm, shop.erp):
+        system.connect().sql("REVOKE CREATE ON SCHEMA public FROM PUBLIC; GRANT CREATE ON SCHEMA public TO sync")
         system.sql(f"GRANT SELECT, INSERT, UPDATE, DELETE ON {', '.join(system.tables)} TO {role}")
         plain.config["systems"][system.name]["url"] = system.url.replace(f"sync:{PASSWORD}", role)
     assert "navette prepare" in plain.run("sync", exit=3).stderr
@@ -61,6 +64,40 @@ def test_behind_a_transaction_pooler(plain, shop):
         plain.run("prepare", "--apply")
         plain.sync()
         change_both_sides(shop)
+
+
+def test_the_hub_outlasts_the_timeouts_that_its_database_sets(tmp_path, server_of):
+    def dawdle(message, to_server):
+        """The system is slow to write, while the hub is in a transaction, and to commit, while it is not."""
+        if to_server and re.search(b"INSERT INTO|COMMIT\0", message):
+            time.sleep(0.4)
+
+    server = server_of("postgres")
+    with contextlib.closing(World(tmp_path, server_of, "postgres")) as world:
+        shop = Shop(world, ("sqlite", "postgres"))
+        world.sync()
+        shop.fill(1)
+        for (name,) in world.hub("SELECT name FROM pg_settings WHERE name ~ '^(idle.*|transaction)_timeout'"):
+            server.admin(f"ALTER ROLE sync IN DATABASE {world.hub_database} SET {name} = '300ms'")
+        with contextlib.closing(Relay(server, dawdle)) as relay:
+            world.config["systems"]["erp"]["url"] = shop.erp.url.replace(str(server.port), str(relay.port))
+            world.sync()
+        assert shop.names() == ["c0"]
+
+
+def test_a_partition_obeys_the_trigger_of_its_parent(plain):
+    a, b = plain.system("a", "sqlite"), plain.system("b", "postgres")
+    a.create("t", "id {key}, name TEXT")
+    a.load("t", ["name"], [["ada"]])
+    b.sql(
+        "CREATE TABLE whole (id serial PRIMARY KEY, name text) PARTITION BY RANGE (id); "
+        "CREATE TABLE t PARTITION OF whole DEFAULT; CREATE FUNCTION shout() RETURNS trigger LANGUAGE plpgsql AS "
+        "$$ BEGIN UPDATE whole SET name = upper(name) WHERE id = NEW.id; RETURN NULL; END $$; "
+        "CREATE TRIGGER shout AFTER INSERT ON whole FOR EACH ROW EXECUTE FUNCTION shout()"
+    )
+    plain.entity("t", {"name": "text"}, {"a": {}, "b": {}})
+    plain.sync()
+    assert plain.json("show", "t", "a:1")["systems"]["b"]["fields"] == {"name": "ADA"}
 
 
 class Standby(Postgres):
@@ -95,6 +132,8 @@ def test_a_hot_standby_is_a_source_that_misses_no_late_commit(plain, shop):
 
 def test_a_detached_partition_is_a_delete(plain):
     a, b = plain.system("a", "postgres"), plain.system("b", "sqlite")
+    if a.raw.server_version < 130000:
+        pytest.skip("before version 13, a partitioned table cannot have the trigger that sets `changed`")
     a.sql("CREATE TABLE t (id serial, year int, name text, PRIMARY KEY (id, year)) PARTITION BY LIST (year)")
     for year in (2026, 2027):
         a.sql(f"CREATE TABLE t{year} PARTITION OF t FOR VALUES IN ({year})")
