@@ -280,3 +280,12 @@ def test_the_demo_tells_its_story_and_overwrites_nothing(plain):
     assert "erp.db" in plain.run("demo", ".", exit=2).stderr
     assert sorted(os.listdir(plain.folder)) == ["erp.db", "navette-demo", "navette-demo-2"]
     assert (plain.folder / "erp.db").read_text() == "mine"
+
+
+def test_rejects_by_cause_and_by_filter(plain, small):
+    small.crm.sql("UPDATE customers SET country = 'Atlantis' WHERE name <> 'c0'")
+    plain.sync(exit=1)
+    assert [cause["count"] for cause in plain.json("rejects", "--causes")] == [2]
+    assert plain.json("rejects", "--causes", "--system", "erp") == []
+    assert plain.json("rejects", "dismiss", "--entity", "customer")["dismissed"] == 2
+    assert plain.json("rejects", "--causes") == [] and len(plain.json("rejects", "--all")) == 2

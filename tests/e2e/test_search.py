@@ -111,3 +111,15 @@ def test_a_wrong_call_says_what_to_do(plain):
         "duplicates dismiss customer crm:1 erp:1000": "navette split",
     }.items():
         assert words in plain.run(*command.split(), exit=2).stderr
+
+
+def test_min_score_leaves_out_the_less_likely_pairs(plain, small):
+    small.customer["similar"] = ["name", "email", "city"]
+    small.crm.insert("customers", name="Ada Byron", email="ada@example.com", city="Leeds")
+    small.crm.insert("customers", name="Ada Byron", email="ada@example.com", city="Leeds")
+    small.crm.insert("customers", name="Ada Biron", email="byron@example.org", city="York")
+    plain.sync()
+    pairs = plain.json("duplicates", "customer", "--min-score", "0")
+    between = (pairs[0]["score"] + pairs[-1]["score"]) / 2
+    kept = plain.json("duplicates", "customer", "--min-score", str(between))
+    assert kept == [pair for pair in pairs if pair["score"] >= between] and 0 < len(kept) < len(pairs)
