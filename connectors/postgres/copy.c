@@ -1,7 +1,7 @@
 /* Inserts by COPY. It returns nothing, so keys are drawn from their sequence beforehand. */
 #include "connectors/postgres/rows.h"
 #include "connectors/sql/statement.h"
-#include "hub/model/hex.h"
+#include "hub/model/copy_text.h"
 
 #define CHUNK_BYTES ((size_t)64 << 10)
 
@@ -45,26 +45,6 @@ bool pg_draw_keys(Postgres *self, const Piece *piece, GError **error)
     return true;
 }
 
-static void append_value(GString *data, const Column *column, Value value)
-{
-    if (value_is_null(value)) {
-        g_string_append_len(data, "\\N", 2);
-    } else if (column->type == TYPE_BYTES) {
-        g_string_append(data, "\\\\x");
-        hex_append(data, value);
-    } else {
-        for (const char *at = value.data, *end = at + value.size; at < end; at++) {
-            size_t plain = strcspn(at, "\\\t\n\r");
-            g_string_append_len(data, at, (gssize)plain);
-            at += plain;
-            if (at < end) {
-                g_string_append_c(data, '\\');
-                g_string_append_c(data, *at == '\t' ? 't' : *at == '\n' ? 'n' : *at == '\r' ? 'r' : '\\');
-            }
-        }
-    }
-}
-
 static Value value_sent(const Piece *piece, size_t row, size_t column)
 {
     const Changes *changes = piece->changes;
@@ -81,7 +61,7 @@ static bool spell(const Piece *piece, size_t row, size_t first, size_t end, bool
         if (is_binary && !pg_put_binary(data, shape->table, column, value))
             return false;
         if (!is_binary) {
-            append_value(data, column, value);
+            copy_text_append(data, column->type, value);
             g_string_append_c(data, k + 1 < piece->n_columns ? '\t' : '\n');
         }
     }

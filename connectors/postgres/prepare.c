@@ -35,7 +35,6 @@ static const char *quote_body(const Plan *plan, const char *body)
 
 static void grant(Plan *plan, const char *name)
 {
-
     if (!plan_has(plan, arena_printf(plan->arena, "rights on %s", name)))
         plan_add(plan, "GRANT SELECT, INSERT, UPDATE, DELETE ON %s TO %s", in_schema(plan, name),
                  find_kind(plan, "user"));

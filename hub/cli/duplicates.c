@@ -14,7 +14,7 @@ static const GOptionEntry options[] = {
     {"min-score", 0, 0, G_OPTION_ARG_DOUBLE, &min_score, "Leave out pairs that score less (0.5)", "SCORE"},
     {"limit", 0, 0, G_OPTION_ARG_INT, &limit, "Show only the N likeliest pairs", "N"},
     {"fields", 0, 0, G_OPTION_ARG_NONE, &with_fields, "With --json, add the records' values", NULL},
-    {0},
+    G_OPTION_ENTRY_NULL,
 };
 
 static void render_side(Grid *grid, json_object *record)

@@ -21,6 +21,11 @@ static const GOptionEntry options[] = {
     G_OPTION_ENTRY_NULL,
 };
 
+static RejectFilter filter_asked(void)
+{
+    return (RejectFilter){.entity = entity, .system = system_name, .reason = reason, .all = all};
+}
+
 static const char *when_empty(void)
 {
     return entity || system_name || reason || after || all ? "No such reject." : "No open reject.";
@@ -28,8 +33,8 @@ static const char *when_empty(void)
 
 static json_object *read_list(Store *store, Page page, GError **error)
 {
-    return rejects_list(store, &(RejectFilter){.entity = entity, .system = system_name, .reason = reason, .all = all},
-                        page, error);
+    RejectFilter filter = filter_asked();
+    return rejects_list(store, &filter, page, error);
 }
 
 static void render_list(json_object *rejects)
@@ -57,11 +62,8 @@ static void render_causes(json_object *found)
 static bool show_causes(const Call *call, GError **error)
 {
     g_autoptr(Store) store = store_open(call->mapping, STORE_READ, error);
-    g_autoptr(json_object) found =
-        store ? rejects_causes(store,
-                               &(RejectFilter){.entity = entity, .system = system_name, .reason = reason, .all = all},
-                               EXAMPLES_PER_CAUSE, error)
-              : NULL;
+    RejectFilter filter = filter_asked();
+    g_autoptr(json_object) found = store ? rejects_causes(store, &filter, EXAMPLES_PER_CAUSE, error) : NULL;
     return call_show(call, found, render_causes);
 }
 
@@ -82,8 +84,8 @@ static bool dismiss(const Call *call, GError **error)
     for (size_t i = 0; i < n_ids; i++)
         if (!g_ascii_string_to_signed(call->arguments[i + 1], 10, 1, INT64_MAX, &ids[i], NULL))
             return call_misuse(call, error, "\"%s\" is not the id of a reject", call->arguments[i + 1]);
-    g_autoptr(json_object) result = rejects_dismiss(
-        call->mapping, &(RejectFilter){.entity = entity, .system = system_name, .reason = reason}, ids, n_ids, error);
+    RejectFilter filter = filter_asked();
+    g_autoptr(json_object) result = rejects_dismiss(call->mapping, &filter, ids, n_ids, error);
     return call_show(call, result, render_dismissed);
 }
 

@@ -7,7 +7,7 @@ static int limit = SEARCH_USUAL_LIMIT;
 
 static const GOptionEntry options[] = {
     {"limit", 0, 0, G_OPTION_ARG_INT, &limit, "Show at most N records (10)", "N"},
-    {0},
+    G_OPTION_ENTRY_NULL,
 };
 
 static void render(json_object *found)

@@ -1,5 +1,6 @@
 #include "hub/store/postgres_values.h"
 
+#include "hub/model/copy_text.h"
 #include "hub/model/hex.h"
 
 /* From pg_type.dat; they never change. */
@@ -90,32 +91,11 @@ GString *postgres_hub_array(const Batch *rows, size_t column, Type type)
     return out;
 }
 
-static void append_copy_text(GString *out, const char *text)
-{
-    static const char special[] = "\\\t\n\r", letters[] = "\\tnr";
-    for (;;) {
-        size_t plain = strcspn(text, special);
-        g_string_append_len(out, text, (gssize)plain);
-        text += plain;
-        if (!*text)
-            return;
-        g_string_append_c(out, '\\');
-        g_string_append_c(out, letters[strchr(special, *text++) - special]);
-    }
-}
-
 void postgres_hub_copy_line(GString *out, const Value *row, const Type *types, size_t width)
 {
     for (size_t i = 0; i < width; i++) {
         g_autofree char *text = mended(types[i], row[i]);
-        if (value_is_null(row[i])) {
-            g_string_append(out, "\\N");
-        } else if (types[i] == TYPE_BYTES) {
-            g_string_append(out, "\\\\x");
-            hex_append(out, row[i]);
-        } else {
-            append_copy_text(out, text ? text : row[i].data);
-        }
+        copy_text_append(out, types[i], text ? value_of(text) : row[i]);
         g_string_append_c(out, i + 1 < width ? '\t' : '\n');
     }
 }
