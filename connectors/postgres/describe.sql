@@ -15,7 +15,7 @@ FROM (SELECT asked.place, c.oid, c.relkind, c.relrowsecurity,
              CASE WHEN pg_table_is_visible(c.oid) THEN c.relname::text ELSE concat(n.nspname, '.', c.relname) END AS name,
              format('%I.%I', n.nspname, c.relname) AS quoted,
              -- A clone has the same OIDs, on a server that started at another microsecond.
-             concat_ws(' ', timestamptz_send(pg_postmaster_start_time()), current_database(), c.oid,
+             concat_ws(' ', encode(timestamptz_send(pg_postmaster_start_time()), 'hex'), current_database(), c.oid,
                        CASE WHEN c.relrowsecurity OR c.relkind = 'v' THEN current_user END) AS identity,
              c.relkind = 'r' AND NOT c.relhassubclass AND NOT c.relispartition AS plain,
              (SELECT count(*) >= '3' FROM pg_trigger

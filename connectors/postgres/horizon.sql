@@ -2,8 +2,12 @@
 --
 -- Only pg_locks shows other roles' transactions, and prepared ones. Sessions are looked at first, so a start that we
 -- are told is never later than that of the transaction that we then list. An id that ends in /0 is an idle session.
+-- Times are microseconds since 1970, as psqlODBC would drop a timestamp's offset.
 WITH sessions AS MATERIALIZED (SELECT pid, datid, usesysid, application_name, xact_start FROM pg_stat_get_activity(NULL))
-SELECT now(), clock_timestamp(), pg_postmaster_start_time(), pg_is_in_recovery(), pg_last_xact_replay_timestamp(), open.*
+SELECT (date_part('epoch', now()) * '1e6')::bigint, (date_part('epoch', clock_timestamp()) * '1e6')::bigint,
+       (date_part('epoch', pg_postmaster_start_time()) * '1e6')::bigint, pg_is_in_recovery(),
+       (date_part('epoch', pg_last_xact_replay_timestamp()) * '1e6')::bigint,
+       open.id, open.prepared, (date_part('epoch', open.start) * '1e6')::bigint
 FROM (SELECT datid FROM pg_stat_get_activity(pg_backend_pid())) here
 LEFT JOIN LATERAL
           (SELECT DISTINCT l.virtualtransaction AS id, l.pid IS NULL AS prepared, s.xact_start AS start
