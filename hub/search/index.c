@@ -135,8 +135,8 @@ static Value *indexed_keys(const Update *update, const Records *records, Batch *
     for (size_t i = 0; i < records->all->len; i++)
         add_row(wanted, entity_id, records_at(records, i)->id, VALUE_NULL);
     if (!store_query_rows(update->store,
-                          "SELECT r.n, t.terms FROM {rows} CROSS JOIN navette_search_record t "
-                          "WHERE t.entity = r.c0 AND t.hub_id = r.c1",
+                          "SELECT r.n, t.terms FROM {rows} LEFT JOIN navette_search_record t "
+                          "ON t.entity = r.c0 AND t.hub_id = r.c1",
                           record_types, wanted, found, error))
         return NULL;
     Value *keys = arena_array(found->arena, Value, records->all->len);

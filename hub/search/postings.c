@@ -144,8 +144,7 @@ static void sort_toggles(GArray *toggles)
 static bool rewrite_rows(Store *store, const int64_t *places, const Toggle *const *bounds, size_t count, GError **error)
 {
     g_autoptr(Batch) found = batch_new(2);
-    if (!store_query_ids(store,
-                         "SELECT r.n, t.postings FROM {rows} CROSS JOIN navette_search_term t WHERE t.place = r.c0",
+    if (!store_query_ids(store, "SELECT r.n, t.postings FROM {rows} LEFT JOIN navette_search_term t ON t.place = r.c0",
                          places, count, found, error))
         return false;
     g_autofree Value *old = g_new0(Value, count);

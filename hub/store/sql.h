@@ -58,7 +58,7 @@ bool store_delete(Store *store, const char *table, const char *const *columns, c
 /* One statement for a whole batch. In `sql`, {rows} is a table `r` with the columns c0, c1... of `rows`, and `n`, each
  * row's index. Other tables are reached by their indexes. Rows sorted by the index are fastest.
  *
- *   SELECT r.n, t.hub_id FROM {rows} CROSS JOIN navette_token t WHERE t.token = r.c0
+ *   SELECT r.n, t.hub_id FROM {rows} LEFT JOIN navette_token t ON t.token = r.c0
  *   DELETE FROM navette_token WHERE (token, hub_id) IN (SELECT c0, c1 FROM {rows})
  *   INSERT INTO navette_token SELECT c0, c1 FROM {rows} WHERE true ON CONFLICT DO NOTHING */
 bool store_query_rows(Store *store, const char *sql, const Type *types, const Batch *rows, Batch *out, GError **error);
