@@ -63,9 +63,9 @@ static bool count_strays(Cycle *cycle, const Binding *binding, Census *census, G
         for (size_t i = 0; i < rejects->count; i++) {
             if (ids[i])
                 continue;
-            char *spread = g_strnfill(binding->entity->n_bindings + 1, IS_ABSENT);
-            spread[binding->index] = HAS_ROW;
-            spread[binding->entity->n_bindings] = IS_NEW;
+            char *spread = g_strnfill(binding->entity->n_bindings + 1, IS_NEW);
+            for (size_t b = 0; b < binding->entity->n_bindings; b++)
+                spread[b] = letter_of(&binding->entity->bindings[b], b == binding->index);
             g_hash_table_add(census->spreads, spread);
             return true;
         }

@@ -134,7 +134,10 @@ static void link_again(Restore *restore, Records *records, Record *record, const
     bool is_touched = !(record->flags & RECORD_FORGOTTEN) && !flow_row_is_old(flow, row);
     link->flags |= is_touched ? LINK_RESTORED : 0;
     for (size_t i = 0; i < flow->entity->n_fields; i++) {
-        if (value_is_skip(row->values[i]))
+        /* A value that the hub never saw is left for the import to take. */
+        bool is_unseen =
+            !record->cells[i].given && !record->deleted_us && !port_has_default(flow->port, &flow->entity->fields[i]);
+        if (value_is_skip(row->values[i]) || is_unseen)
             continue;
         record_set_shadow(records, record, link, &flow->entity->fields[i], row->values[i]);
         if (link->slots[i].flags & SLOT_SHADOW)

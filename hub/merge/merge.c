@@ -296,7 +296,8 @@ unsigned merge_row(const Merge *merge, Records *records, Record *record, const R
             restate(&m, &entity->fields[i], row->values[i]);
         else
             merge_field(&m, &entity->fields[i], row->values[i], linking);
-        edited |= !linking && (m.result & MERGED_HUB || records->conflicts->len > n_conflicts);
+        /* With no epoch, the row was linked while it was rejected: the deleter never saw its values. */
+        edited |= (!linking || !m.link->epoch) && (m.result & MERGED_HUB || records->conflicts->len > n_conflicts);
         n_conflicts = records->conflicts->len;
         m.result |= before;
     }

@@ -394,3 +394,33 @@ def test_a_reused_key_is_noticed_after_a_first_cycle_that_found_no_safe_position
     time.sleep(1)
     plain.sync()
     assert plain.hub("SELECT name, deleted_at IS NULL FROM t ORDER BY 1") == [("Ann", 0), ("Bob", 1)]
+
+
+def test_a_restored_hub_matches_rows_that_refer_to_each_other(plain):
+    one, two = (plain.system(name, "sqlite") for name in ("one", "two"))
+    for system in (one, two):
+        system.create("t", "id {key}, name TEXT, mate INTEGER")
+    plain.entity("t", {"name": "text", "mate": {"ref": "t"}}, {"one": {}, "two": {}}, match=["name"])
+    plain.sync()
+    restore = back_up_hub(plain)
+    one.load("t", ["name", "mate"], [("Ann", 2), ("Bob", 1)])
+    plain.sync()
+    restore()
+    plain.run("resync", "--hub")
+    assert (plain.sync()["exported"], two.count("t")) == (0, 2)
+
+
+def test_a_value_that_only_the_backup_has_is_taken(plain, small):
+    web = small.add_web()
+    small.customer["match"] = "none"
+    web.insert("members", name="Ada", city="London")
+    plain.sync()
+    small.erp.sql("UPDATE tiers SET pays = 250, tms = '2001-01-01 00:00:00' WHERE nom = 'Ada'")
+    restore = back_up(small.erp.raw)
+    small.erp.sql("DELETE FROM tiers WHERE nom = 'Ada'")
+    web.sql("UPDATE members SET city = 'Oslo' WHERE name = 'Ada'")
+    plain.sync()
+    restore()
+    plain.run("resync", "erp", "--rest", "linked")
+    plain.sync()
+    assert small.crm.sql("SELECT city, country FROM customers WHERE name = 'Ada'") == [("Oslo", "France")]

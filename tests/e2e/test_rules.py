@@ -112,6 +112,18 @@ def test_an_insert_waits_for_a_rejected_row_that_matches(plain, small):
     assert small.agreed()[0][0] == ("Ada", "ada@example.com", "London")
 
 
+def test_a_row_that_was_linked_while_rejected_beats_a_delete_once_it_is_mended(plain, small):
+    small.customer["match"] = ["email"]
+    small.crm.insert("customers", name="Ada", email="ada@example.com")
+    small.erp.insert("tiers", nom="Ada", courriel="ada@example.com", ville="London", pays=1)
+    plain.sync(exit=1)
+    small.crm.sql("DELETE FROM customers WHERE name = 'Ada'")
+    plain.sync(exit=1)
+    small.erp.sql("UPDATE tiers SET pays = NULL")
+    plain.sync()
+    assert small.agreed()[0][0] == ("Ada", "ada@example.com", "London")
+
+
 def test_an_insert_looks_for_a_match_that_came_after_the_import(plain, mixed):
     mixed.customer["match"] = ["email"]
     plain.sync()

@@ -19,10 +19,19 @@ static void back_up_or_restore_system(Sim *sim, bool is_settled)
     }
 }
 
+/* Were an email on its way to another customer, a merge might give it back, and only a person could part the two. */
+static bool is_any_reserved(const Sim *sim)
+{
+    for (int thing = 0; sim_has(sim, WITH_UNIQUE) && thing < sim->n_things; thing++)
+        if (sim->things[thing].reserved_at >= sim->settled_at)
+            return true;
+    return false;
+}
+
 static void back_up_or_restore_hub(Sim *sim)
 {
     if (!sim->hub_backup) {
-        sim->hub_backup = sim->settled_at ? world_copy(sim, "hub") : NULL;
+        sim->hub_backup = sim->settled_at && !is_any_reserved(sim) ? world_copy(sim, "hub") : NULL;
         sim->hub_backup_settled_at = sim->settled_at;
         sim_trace(sim, "the hub is %sbacked up", sim->hub_backup ? "" : "not yet ");
     } else if (!sim->hub_restored_at) {

@@ -237,12 +237,13 @@ static Record *create(Intake *in, Row *row, const Field *unknown, GError **error
     return record;
 }
 
+/* The alternative that a restored hub adds has every field, and would keep each loop of references out. */
 static bool is_matched_on(const Flow *flow, const Field *field)
 {
     const Matcher *matcher = ledger_matcher(flow->cycle->ledger, flow->entity);
     for (size_t a = 0; a < matcher->count && !flow->reading->is_alone; a++)
         for (size_t i = 0; i < matcher->alternatives[a].fields.count; i++)
-            if (matcher->alternatives[a].fields.fields[i] == field)
+            if (matcher->alternatives[a].fields.fields[i] == field && !matcher->alternatives[a].nulls)
                 return true;
     return false;
 }
