@@ -1,5 +1,6 @@
 #include "hub/alert/mail.h"
 
+#include <netdb.h>
 #include <stdio.h>
 
 #include "hub/alert/transfer.h"
@@ -8,6 +9,7 @@
 
 /* RFC 2047 and RFC 2045 allow 76 characters in a line. 39 bytes make an encoded word of 64. */
 enum { WORD_MAX_BYTES = 39, LINE_MAX_CHARACTERS = 76 };
+enum { REPLY_MAX_BYTES = 512 }; /* RFC 5321, 4.5.3.1.5. */
 
 /* Text in a header: as it is if that is safe, else as encoded words, each of whole characters. */
 static void append_phrase(GString *mail, const char *text, const char *specials)
@@ -41,7 +43,12 @@ static void append_mailbox(GString *mail, const char *mailbox)
     g_autofree char *typed = g_strndup(mailbox, open ? (gsize)(open - mailbox) : 0);
     g_autofree char *name = wording_line(g_strstrip(g_strdelimit(typed, "\"", ' ')));
     append_phrase(mail, name, "()<>[]:;@\\,.=");
-    g_string_append_printf(mail, *name ? " <%s>" : "%s", address);
+    /* The address would take a line that has an encoded word past its limit. */
+    const char *gap = g_str_has_suffix(mail->str, "?=") ? "\r\n " : " ";
+    if (*name)
+        g_string_append_printf(mail, "%s<%s>", gap, address);
+    else
+        g_string_append(mail, address);
 }
 
 static void append_quoted_printable(GString *mail, const char *text)
@@ -83,6 +90,28 @@ static GString *compose(const Alerts *alerts, const Message *message)
     return mail;
 }
 
+/* As `hostname --fqdn` gives it. */
+static char *full_host_name(void)
+{
+    const char *name = g_get_host_name();
+    struct addrinfo *found = NULL;
+    if (strchr(name, '.') || getaddrinfo(name, NULL, &(struct addrinfo){.ai_flags = AI_CANONNAME}, &found) != 0)
+        return g_strdup(name);
+    char *full = g_strdup(found->ai_canonname);
+    freeaddrinfo(found);
+    return full;
+}
+
+/* The URL's path is the name in EHLO, which must have its domain (RFC 5321, 2.3.5). libcurl's default drops that. */
+static char *url_with_own_name(const char *url)
+{
+    const char *path = strchr(strstr(url, "://") + strlen("://"), '/');
+    if (path && path[1])
+        return g_strdup(url);
+    g_autofree char *name = full_host_name();
+    return g_strconcat(url, path ? "" : "/", name, NULL);
+}
+
 static void set_security(CURL *curl, const Alerts *alerts)
 {
     bool signs_in = alerts->user || strchr(alerts->smtp, '@');
@@ -94,14 +123,26 @@ static void set_security(CURL *curl, const Alerts *alerts)
     curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST, must_verify ? 2L : 0L);
     if (alerts->ca_file)
         curl_easy_setopt(curl, CURLOPT_CAINFO, alerts->ca_file);
+    /* For a user such as sync@example.com, libcurl would take GSSAPI where it is offered, and ignore the password. */
+    curl_easy_setopt(curl, CURLOPT_LOGIN_OPTIONS, "AUTH=PLAIN;AUTH=LOGIN;AUTH=CRAM-MD5");
     if (alerts->user) {
         curl_easy_setopt(curl, CURLOPT_USERNAME, alerts->user);
         curl_easy_setopt(curl, CURLOPT_PASSWORD, alerts->password);
     }
 }
 
-static bool explain(CURLcode code, GError **error)
+/* libcurl's errors give a reply's code at most, and the reason is in its words. */
+static size_t keep_refusal(const char *line, size_t size, size_t count, void *refusal)
 {
+    if (count && (*line == '4' || *line == '5'))
+        g_string_append_len(g_string_truncate(refusal, 0), line, (gssize)MIN(count, REPLY_MAX_BYTES));
+    return size * count;
+}
+
+static bool explain(CURLcode code, GString *refusal, GError **error)
+{
+    if (code != CURLE_OK && refusal->len)
+        error_detail(error, "The server said: %s", g_strchomp(refusal->str));
     if (code == CURLE_USE_SSL_FAILED)
         return error_hint(error, "With `user` or `ca_file` set, mail needs TLS. Use the server's STARTTLS port "
                                  "(often 587), or smtps:// (often 465).");
@@ -125,15 +166,20 @@ bool mail_send(const Alerts *alerts, const Message *message, GError **error)
     FILE *source = fmemopen(mail->str, mail->len, "r");
     g_assert(source);
 
-    CURL *curl = transfer_new(alerts->smtp, "smtp,smtps");
+    g_autofree char *url = url_with_own_name(alerts->smtp);
+    g_autoptr(GString) refusal = g_string_new(NULL);
+    CURL *curl = transfer_new(url, "smtp,smtps");
     set_security(curl, alerts);
     curl_easy_setopt(curl, CURLOPT_MAIL_FROM, sender);
     curl_easy_setopt(curl, CURLOPT_MAIL_RCPT, recipients);
-    curl_easy_setopt(curl, CURLOPT_MAIL_RCPT_ALLLOWFAILS, 1L); /* One stale address must not silence the others. */
+    /* One stale address must not silence the others, but a test is there to find it. */
+    curl_easy_setopt(curl, CURLOPT_MAIL_RCPT_ALLLOWFAILS, (long)!message->is_test);
+    curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, keep_refusal);
+    curl_easy_setopt(curl, CURLOPT_HEADERDATA, refusal);
     curl_easy_setopt(curl, CURLOPT_UPLOAD, 1L);
     curl_easy_setopt(curl, CURLOPT_READDATA, source);
     CURLcode code = transfer_finish(curl, "could not send the alert by mail", error);
     fclose(source);
     curl_slist_free_all(recipients);
-    return explain(code, error);
+    return explain(code, refusal, error);
 }

@@ -154,6 +154,7 @@ Message *message_of_recovery(const Situation *situation, int64_t opened_us, cons
 Message *message_of_test(const Situation *situation)
 {
     Message *message = message_new("this is a test");
+    message->is_test = true;
     add_line(message, "Someone ran `navette status --test-alert`. Real alerts will come the same way.");
     end_paragraph(message);
     add_footer(message, situation);

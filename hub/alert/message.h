@@ -5,7 +5,7 @@
 
 /* No control character but the body's line feeds, and no secret. */
 typedef struct {
-    bool recovered;
+    bool recovered, is_test;
     char *headline; /* Names no value from any row. */
     char *subject;
     GString *body;

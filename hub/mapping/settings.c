@@ -7,6 +7,7 @@
 #define DAYS(count) ((count) * (US_PER_DAY / US_PER_MS))
 #define DEFAULT_DRIFT_MS (US_PER_HOUR / US_PER_MS)
 #define DEFAULT_REPEAT_MS (4 * US_PER_HOUR / US_PER_MS)
+#define BARE_ADDRESS "[^ <>@,;:()]+@[^ <>@,;()]+"
 
 static bool is_word(const Node *node, const char *word)
 {
@@ -16,10 +17,11 @@ static bool is_word(const Node *node, const char *word)
 static const char *read_address(Reader *reader, const Node *node)
 {
     const char *address = read_text(reader, node);
-    const char *at = strchr(address, '@');
-    if (!at || at == address || !at[1] || strchr(at + 1, '@'))
-        reader_fail(reader, node->place, "Several addresses make a list: [a@example.com, b@example.com].",
-                    "\"%s\" is not one mail address", address);
+    if (!g_regex_match_simple("^ *(" BARE_ADDRESS "|[^<>@]*< *" BARE_ADDRESS " *>) *$", address, G_REGEX_RAW, 0))
+        reader_fail(
+            reader, node->place,
+            "Write ops@example.com or Ops <ops@example.com>. Several make a list: [a@example.com, b@example.com].",
+            "\"%s\" is not one mail address", address);
     return address;
 }
 

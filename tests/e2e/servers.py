@@ -238,6 +238,7 @@ class Mailbox:
     def __init__(self):
         self.port = free_port()
         self.messages = []
+        self.greetings = []
         self.controller = None
 
     def start(self):
@@ -249,7 +250,14 @@ class Mailbox:
             self.controller.stop()
             self.controller = None
 
+    async def handle_RCPT(self, server, session, envelope, address, options):  # noqa: N802 - aiosmtpd's name
+        if address.startswith("gone@"):
+            return f"550 5.1.1 <{address}>: no such user"
+        envelope.rcpt_tos.append(address)
+        return "250 OK"
+
     async def handle_DATA(self, server, session, envelope):  # noqa: N802 - aiosmtpd's name
+        self.greetings.append(session.host_name)
         self.messages.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
         return "250 OK"
 

@@ -3,6 +3,7 @@
 import http.server
 import json
 import ssl
+import subprocess
 import threading
 
 import pytest
@@ -10,7 +11,7 @@ import yaml
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
 from servers import PASSWORD, Mailbox, free_port, make_certificate
-from world import mail_to
+from world import BINARY, mail_to
 
 pytestmark = [pytest.mark.usefixtures("small"), pytest.mark.filterwarnings("ignore:.*(login_data|Requiring AUTH)")]
 
@@ -35,7 +36,11 @@ class SecureMailbox(Mailbox):
 
     def sign_in(self, server, session, envelope, mechanism, login):
         self.logins.append(login.login)
-        return AuthResult(success=(login.login, login.password) == (b"sync", PASSWORD.encode()), handled=False)
+        return AuthResult(success=login.password == PASSWORD.encode(), handled=False)
+
+    async def auth_GSSAPI(self, server, arguments):  # noqa: N802 - aiosmtpd's name
+        """Offered to all, as Exchange does."""
+        return AuthResult(success=False, handled=False)
 
 
 @pytest.fixture
@@ -47,7 +52,9 @@ def secure(plain):
         box.controller.start()
         boxes.append(box)
         mail_to(plain, box, "1h")
-        plain.config["alerts"]["email"].update(smtp=box.url, user="sync", password=PASSWORD, ca_file="mail.pem")
+        plain.config["alerts"]["email"].update(
+            smtp=box.url, user="sync@example.com", password=PASSWORD, ca_file="mail.pem"
+        )
         return box
 
     yield start
@@ -96,7 +103,7 @@ def test_mail_signs_in_over_tls(plain, secure, scheme):
     box = secure(scheme)
     unplug(plain, "erp")
     plain.run("sync", exit=3)
-    assert (subjects(box), box.logins) == (["erp failed"], [b"sync"])
+    assert (subjects(box), box.logins) == (["erp failed"], [b"sync@example.com"])
 
 
 @pytest.mark.parametrize("fault", ["unknown authority", "another name"])
@@ -201,6 +208,44 @@ def test_a_mail_says_what_why_and_how_to_mend_it(plain, small, mailbox):
     for words in ("1 reject", "unknown-code: 1 row of customer from crm", "crm:4", "Île=", "`codes`", "navette -c"):
         assert words in mailbox.text(0)
     assert all(len(line) <= 76 and line.isascii() for line in message.get_payload().splitlines())
+
+
+def test_a_line_with_an_encoded_word_keeps_to_its_limit(plain, mailbox):
+    mail_to(plain, mailbox, "1h")
+    name, address = "Équipe des données de la comptabilité", "synchronisation@comptabilite.example.com"
+    plain.config["alerts"]["email"].update({"from": f"{name} <{address}>", "to": f"Ops <{address}>"})
+    plain.run("status", "--test-alert")
+    headers = dict(mailbox.messages[0].raw_items())
+    assert "=?" in headers["From"] and max(map(len, f"From: {headers['From']}".splitlines())) <= 76
+    assert (mailbox.messages[0]["from"].addresses[0].addr_spec, headers["To"]) == (address, f"Ops <{address}>")
+
+
+@pytest.mark.parametrize("address", ["Ops ops@x.test", "Ops <ops@x.test", "ops@x.test;", "mailto:ops@x.test", "ops"])
+def test_what_is_no_address_is_refused_with_its_place(plain, mailbox, address):
+    mail_to(plain, mailbox, "1h")
+    plain.config["alerts"]["email"]["to"] = [address]
+    assert "is not one mail address" in plain.run("status", exit=2).stderr
+
+
+def test_a_stale_address_fails_the_test_and_holds_no_alert_back(plain, mailbox):
+    mail_to(plain, mailbox, "1h")
+    plain.config["alerts"]["email"]["to"] = ["ops@x.test", "gone@x.test"]
+    assert "said: 550 5.1.1 <gone@x.test>: no such user" in plain.run("status", "--test-alert", exit=3).stderr
+    unplug(plain, "erp")
+    plain.sync(exit=3)
+    assert subjects(mailbox) == ["erp failed"]
+
+
+def test_the_greeting_has_the_full_host_name(plain, mailbox):
+    mail_to(plain, mailbox, "1h")
+    renamed = ["unshare", "--map-root-user", "--uts", "sh", "-c", 'hostname sync.example.test && "$@"', "-"]
+    if subprocess.run([*renamed, "true"], check=False).returncode:
+        pytest.skip("this user may not make a namespace")
+    plain.run("status")
+    subprocess.run([*renamed, BINARY, "status", "--test-alert"], cwd=plain.folder, check=True)
+    plain.config["alerts"]["email"]["smtp"] += "/chosen.example.test"
+    plain.run("status", "--test-alert")
+    assert mailbox.greetings == ["sync.example.test", "chosen.example.test"]
 
 
 def test_a_webhook_that_fails_is_tried_again_and_the_mail_is_not(plain, small, mailbox, web):
