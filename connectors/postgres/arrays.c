@@ -20,12 +20,6 @@ void arrays_clear(Arrays *arrays)
     g_array_unref(arrays->types);
 }
 
-static char *put_int32(char *at, int32_t number)
-{
-    int32_t big_endian = GINT32_TO_BE(number);
-    return mempcpy(at, &big_endian, sizeof big_endian);
-}
-
 static Value element_at(const Arrays *arrays, const Batch *batch, size_t position, size_t index)
 {
     return batch_row(batch, arrays->rows ? arrays->rows[position] : position)[index];
@@ -52,7 +46,7 @@ static void add_parameter(Arrays *arrays, const Column *column, Value value, Oid
     g_array_append_val(arrays->types, type);
 }
 
-/* The binary form of a text[] or a bytea[] needs no escaping: a header, then each element after its size. */
+/* The binary form of a text[] or a bytea[] needs no escaping. */
 void arrays_add(Arrays *arrays, const Column *column, const Batch *batch, size_t index)
 {
     bool bytes = column->type == TYPE_BYTES;
@@ -60,23 +54,12 @@ void arrays_add(Arrays *arrays, const Column *column, const Batch *batch, size_t
         add_parameter(arrays, column, element_at(arrays, batch, 0, index), OID_TEXT);
         return;
     }
-    int32_t header[] = {1 /* dimension */, 1 /* may have nulls */, bytes ? OID_BYTEA : OID_TEXT, (int32_t)arrays->count,
-                        1 /* first subscript */};
-    size_t size = sizeof header + arrays->count * sizeof(int32_t);
-    for (size_t i = 0; i < arrays->count; i++) {
-        Value element = element_at(arrays, batch, i, index);
-        size += element.data ? element.size : 0;
-    }
-    char *at = arena_text(arrays->arena, size);
-    Value array = {at, size};
-    for (size_t i = 0; i < G_N_ELEMENTS(header); i++)
-        at = put_int32(at, header[i]);
-    for (size_t i = 0; i < arrays->count; i++) {
-        Value element = element_at(arrays, batch, i, index);
-        at = put_int32(at, element.data ? (int32_t)element.size : -1);
-        if (element.data)
-            at = mempcpy(at, element.data, element.size);
-    }
+    GString *data = g_string_sized_new(arrays->count * sizeof(Value));
+    pg_put_array_head(data, bytes ? OID_BYTEA : OID_TEXT, arrays->count);
+    for (size_t i = 0; i < arrays->count; i++)
+        pg_put_bytes(data, element_at(arrays, batch, i, index));
+    Value array = {data->str, data->len};
+    arena_own(arrays->arena, g_string_free(data, FALSE));
     add_parameter(arrays, column, array, bytes ? OID_BYTEA_ARRAY : OID_TEXT_ARRAY);
 }
 

@@ -5,28 +5,9 @@
 #include "connectors/sql/statement.h"
 #include "hub/base/embedded.h"
 #include "hub/base/error.h"
-#include "hub/base/secret.h"
+#include "hub/model/pg_url.h"
 
 #define OLDEST_SERVER 120000
-
-/* libpq's complaints about a URL quote it, and a password with an @ or a / in it would be quoted as a host. */
-static bool vet_url(const System *system, GError **error)
-{
-    const char *rest = strstr(system->url, "://") + strlen("://");
-    const char *after_user = rest + strcspn(rest, "@/");
-    bool stray = *after_user && memchr(after_user + 1, '@', strcspn(after_user + 1, "="));
-    PQconninfoOption *options = stray ? NULL : PQconninfoParse(system->url, NULL);
-    if (!options) {
-        error_set(error, ERROR_SYSTEM, "the url is not one that libpq can read");
-        return error_hint(error, "Write postgresql://USER@HOST:PORT/DATABASE, with only libpq's parameters after a ?, "
-                                 "and give the password in `password`.");
-    }
-    for (const PQconninfoOption *option = options; option->keyword; option++)
-        if (g_str_has_suffix(option->keyword, "password"))
-            secret_register(option->val);
-    PQconninfoFree(options);
-    return true;
-}
 
 static void ignore_notice(G_GNUC_UNUSED void *data, G_GNUC_UNUSED const PGresult *notice)
 {
@@ -35,7 +16,7 @@ static void ignore_notice(G_GNUC_UNUSED void *data, G_GNUC_UNUSED const PGresult
 static PGconn *connect_as(const System *system, const char *name, GError **error)
 {
     g_autofree char *password = NULL;
-    if (!vet_url(system, error) || !system_password(system, &password, error))
+    if (!pg_url_vet(system->url, ERROR_SYSTEM, "the url", error) || !system_password(system, &password, error))
         return NULL;
     g_autofree char *seconds = g_strdup_printf("%d", (int)MIN((system->timeout_ms + 999) / 1000, INT16_MAX));
     /* The URL overrides what comes before it. */

@@ -58,7 +58,7 @@ static bool spell(const Piece *piece, size_t row, size_t first, size_t end, bool
     for (size_t k = first; k < end; k++) {
         const Column *column = shape->columns[piece->columns[k]];
         Value value = value_sent(piece, row, piece->columns[k]);
-        if (is_binary && !pg_put_binary(data, shape->table, column, value))
+        if (is_binary && !pg_put_binary(data, pg_column(shape->table, column)->type, value))
             return false;
         if (!is_binary) {
             copy_text_append(data, column->type, value);
@@ -89,8 +89,9 @@ static bool spell_tails(const Piece *piece, bool is_binary, Tails *tails)
 
 static bool join_keys(const Piece *piece, const Tails *tails, GString *data)
 {
-    static const char header[] = "PGCOPY\n\377\r\n\0\0\0\0\0\0\0\0"; /* With its NUL: no flags, no extension. */
-    g_string_append_len(g_string_truncate(data, 0), header, tails->is_binary ? sizeof header : 0);
+    g_string_truncate(data, 0);
+    if (tails->is_binary)
+        pg_put_copy_head(data);
     for (size_t i = 0; i < piece->count; i++) {
         if (tails->is_binary)
             pg_put_integer(data, (int64_t)piece->n_columns, sizeof(int16_t));

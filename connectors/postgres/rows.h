@@ -48,14 +48,7 @@ Scan *pg_scan(Connector *connector, const Shape *shape, const Selection *selecti
 bool pg_scan_next(Scan *scan, Batch *out, GError **error);
 void pg_scan_close(Scan *scan);
 
-/* binary.c */
-void pg_put_integer(GString *out, int64_t number, size_t size); /* Its last `size` bytes, in the network's order. */
-/* Appends the value's size and its binary form. False if we know of none. */
-bool pg_put_binary(GString *out, const Table *table, const Column *column, Value value);
-
 /* values.c */
-/* The number of digits after the point, or -1 unless the server would print the number this way. */
-int pg_plain_scale(Value value);
 /* Whether we know what the server will store, given this value as `type`; if so, `*out` is what reading it gives. */
 bool pg_foresee(const Table *table, const Column *column, Type type, Value value, Arena *arena, Value *out);
 

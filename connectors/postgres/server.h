@@ -3,6 +3,7 @@
 #pragma once
 
 #include "connectors/sql/sql.h"
+#include "hub/model/pg_binary.h"
 
 /* The members of a Dialect that do not depend on the driver. */
 #define PG_WORDS                                                                                                       \
@@ -27,33 +28,6 @@ typedef struct {
     bool plain; /* An ordinary table, with no parent and no children. */
 
 } PgTable;
-
-/* Fixed in pg_type.dat. */
-enum {
-    OID_BOOL = 16,
-    OID_BYTEA = 17,
-    OID_CHAR = 18,
-    OID_NAME = 19,
-    OID_INT8 = 20,
-    OID_INT2 = 21,
-    OID_INT4 = 23,
-    OID_TEXT = 25,
-    OID_JSON = 114,
-    OID_FLOAT4 = 700,
-    OID_FLOAT8 = 701,
-    OID_MONEY = 790,
-    OID_BYTEA_ARRAY = 1001,
-    OID_TEXT_ARRAY = 1009,
-    OID_BPCHAR = 1042,
-    OID_VARCHAR = 1043,
-    OID_DATE = 1082,
-    OID_TIME = 1083,
-    OID_TIMESTAMP = 1114,
-    OID_TIMESTAMPTZ = 1184,
-    OID_NUMERIC = 1700,
-    OID_UUID = 2950,
-    OID_JSONB = 3802,
-};
 
 static inline const PgColumn *pg_column(const Table *table, const Column *column)
 {

@@ -31,25 +31,6 @@ static bool starts_like(Value value, const char *pattern)
     return true;
 }
 
-static size_t count_digits(const char *text)
-{
-    size_t count = 0;
-    while (g_ascii_isdigit(text[count]))
-        count++;
-    return count;
-}
-
-int pg_plain_scale(Value value)
-{
-    const char *whole = value.data + (value.data[0] == '-');
-    size_t digits = count_digits(whole);
-    size_t scale = whole[digits] == '.' ? count_digits(whole + digits + 1) : 0;
-    if (!digits || (digits > 1 && whole[0] == '0') || whole[digits + (scale ? scale + 1 : 0)] ||
-        (whole != value.data && !strpbrk(whole, "123456789")))
-        return -1;
-    return (int)MIN(scale, INT_MAX);
-}
-
 static Value pad(Arena *arena, Value value, size_t count, char filler)
 {
     char *text = arena_text(arena, value.size + count);
@@ -75,7 +56,7 @@ static Value foresee_moment(const Column *column, Value value, const char *suffi
     if (!starts_like(value, pattern) || starts_like((Value){value.data + 11, 2}, "24") || value.data[17] == '6')
         return VALUE_NULL;
     const char *rest = value.data + strlen(pattern);
-    size_t digits = *rest == '.' ? count_digits(rest + 1) : 0;
+    size_t digits = *rest == '.' ? strspn(rest + 1, G_CSET_DIGITS) : 0;
     const char *end = rest + (digits ? digits + 1 : 0);
     if (digits > (size_t)column->scale || (digits && end[-1] == '0') || !g_str_equal(end, suffix))
         return VALUE_NULL;

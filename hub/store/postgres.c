@@ -1,9 +1,10 @@
 /* The hub in the schema `navette` of a PostgreSQL database. It needs a session of its own, for its advisory locks. */
 #include "hub/base/error.h"
-#include "hub/base/secret.h"
+#include "hub/model/pg_binary.h"
+#include "hub/model/pg_url.h"
 #include "hub/store/postgres_values.h"
 
-enum { COPY_CHUNK = 64 * 1024, OID_BYTEA_ARRAY = 1001, OID_TEXT_ARRAY = 1009 };
+enum { COPY_CHUNK = 64 * 1024 };
 
 /* The first half of our advisory locks' keys. A cycle on the whole hub takes LOCK_HUB alone; one on some entities
  * shares it, and takes LOCK_ENTITY with a hash of each name. */
@@ -264,21 +265,6 @@ static void postgres_close(Database *base)
     g_free(base);
 }
 
-/* libpq's own message about a URL that it cannot read may quote the password. */
-static bool check_url(const char *url, GError **error)
-{
-    PQconninfoOption *options = PQconninfoParse(url, NULL);
-    if (!options) {
-        error_set(error, ERROR_USAGE, "the hub's URL is not a valid PostgreSQL URL");
-        return error_hint(error, "Write postgresql://USER@HOST:PORT/DATABASE, with %%XX for special characters.");
-    }
-    for (const PQconninfoOption *option = options; option->keyword; option++)
-        if (g_str_has_suffix(option->keyword, "password"))
-            secret_register(option->val);
-    PQconninfoFree(options);
-    return true;
-}
-
 static void ignore_notice(void *data, const char *message)
 {
     (void)data, (void)message;
@@ -286,7 +272,7 @@ static void ignore_notice(void *data, const char *message)
 
 Database *postgres_hub_open(const char *url, GError **error)
 {
-    if (!check_url(url, error))
+    if (!pg_url_vet(url, ERROR_USAGE, "the hub's URL", error))
         return NULL;
     /* The URL overrides what comes before it. The connector knows our sessions by their name. */
     const char *const keywords[] = {"connect_timeout", "keepalives_idle",  "keepalives_interval", "tcp_user_timeout",

@@ -2,9 +2,8 @@
 
 #include "hub/model/copy_text.h"
 #include "hub/model/hex.h"
+#include "hub/model/pg_binary.h"
 
-/* From pg_type.dat; they never change. */
-enum { OID_BOOL = 16, OID_BYTEA = 17, OID_TEXT = 25, OID_FLOAT8 = 701, OID_TIMESTAMPTZ = 1184 };
 enum { NUMERIC_MOST_DIGITS = 16383, FRACTION_DIGITS = 6, YEAR_DIGITS = 4 };
 
 static bool is_plain_text(Value value)
@@ -67,26 +66,14 @@ Value postgres_hub_wire_value(Arena *arena, Type type, Value value)
     return text ? value_copy(arena, value_of(text)) : value;
 }
 
-static void append_int32(GString *out, int64_t number)
-{
-    uint32_t word = GUINT32_TO_BE((uint32_t)number);
-    g_string_append_len(out, (const char *)&word, sizeof word);
-}
-
 GString *postgres_hub_array(const Batch *rows, size_t column, Type type)
 {
     GString *out = g_string_sized_new(rows->count * sizeof(Value));
-    const int64_t header[] = {1 /* dimension */, 1 /* may have nulls */, postgres_hub_wire_type(type),
-                              (int64_t)rows->count, 1 /* the first index */};
-    for (size_t i = 0; i < G_N_ELEMENTS(header); i++)
-        append_int32(out, header[i]);
+    pg_put_array_head(out, postgres_hub_wire_type(type), rows->count);
     for (size_t i = 0; i < rows->count; i++) {
         Value value = batch_row(rows, i)[column];
         g_autofree char *text = mended(type, value);
-        value = text ? value_of(text) : value;
-        append_int32(out, value.data ? (int64_t)value.size : -1);
-        if (value.data)
-            g_string_append_len(out, value.data, (gssize)value.size);
+        pg_put_bytes(out, text ? value_of(text) : value);
     }
     return out;
 }

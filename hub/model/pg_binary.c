@@ -1,6 +1,7 @@
 /* Values in the forms that the server's receive functions take, which cost it less than parsing text. Only the plainest
  * spelling of each type is turned into one: what else a text may mean is for the server to say. */
-#include "connectors/postgres/rows.h"
+#include "hub/model/pg_binary.h"
+
 #include "hub/base/clock.h"
 #include "hub/model/calendar.h"
 
@@ -11,6 +12,46 @@ void pg_put_integer(GString *out, int64_t number, size_t size)
 {
     uint64_t big_endian = GUINT64_TO_BE((uint64_t)number);
     g_string_append_len(out, (const char *)&big_endian + sizeof big_endian - size, (gssize)size);
+}
+
+void pg_put_bytes(GString *out, Value value)
+{
+    pg_put_integer(out, value.data ? (int64_t)value.size : -1, sizeof(int32_t));
+    if (value.data)
+        g_string_append_len(out, value.data, (gssize)value.size);
+}
+
+void pg_put_array_head(GString *out, uint32_t element_oid, size_t count)
+{
+    const int64_t head[] = {1 /* dimension */, 1 /* may have nulls */, element_oid, (int64_t)count,
+                            1 /* first subscript */};
+    for (size_t i = 0; i < G_N_ELEMENTS(head); i++)
+        pg_put_integer(out, head[i], sizeof(int32_t));
+}
+
+void pg_put_copy_head(GString *out)
+{
+    static const char head[] = "PGCOPY\n\377\r\n\0\0\0\0\0\0\0\0"; /* With its NUL: no flags, no extension. */
+    g_string_append_len(out, head, sizeof head);
+}
+
+static size_t count_digits(const char *text)
+{
+    size_t count = 0;
+    while (g_ascii_isdigit(text[count]))
+        count++;
+    return count;
+}
+
+int pg_plain_scale(Value value)
+{
+    const char *whole = value.data + (value.data[0] == '-');
+    size_t digits = count_digits(whole);
+    size_t scale = whole[digits] == '.' ? count_digits(whole + digits + 1) : 0;
+    if (!digits || (digits > 1 && whole[0] == '0') || whole[digits + (scale ? scale + 1 : 0)] ||
+        (whole != value.data && !strpbrk(whole, "123456789")))
+        return -1;
+    return (int)MIN(scale, INT_MAX);
 }
 
 static bool put_sized(GString *out, int64_t number, size_t size)
@@ -74,26 +115,22 @@ static bool put_uuid(GString *out, Value value)
     return true;
 }
 
-bool pg_put_binary(GString *out, const Table *table, const Column *column, Value value)
+bool pg_put_binary(GString *out, uint32_t oid, Value value)
 {
-    if (value_is_null(value)) {
-        pg_put_integer(out, -1, sizeof(int32_t));
-        return true;
-    }
-    uint32_t oid = pg_column(table, column)->type;
-    switch (oid) {
+    switch (value_is_null(value) ? OID_TEXT : oid) {
     case OID_TEXT:
     case OID_VARCHAR:
     case OID_BPCHAR:
     case OID_BYTEA:
     case OID_JSON:
-        pg_put_integer(out, (int64_t)value.size, sizeof(int32_t));
-        g_string_append_len(out, value.data, (gssize)value.size);
+        pg_put_bytes(out, value);
         return true;
     case OID_INT2:
+        return put_whole(out, value, 16);
     case OID_INT4:
+        return put_whole(out, value, 32);
     case OID_INT8:
-        return put_whole(out, value, column->bits);
+        return put_whole(out, value, 64);
     case OID_BOOL:
         return g_strv_contains((const char *[]){"true", "false", "1", "0", NULL}, value.data) &&
                put_sized(out, strchr("t1", value.data[0]) != NULL, 1);
