@@ -1,7 +1,5 @@
 #include "hub/cli/command.h"
 
-#include "hub/base/duration.h"
-
 bool call_show(const Call *call, json_object *result, void (*render)(json_object *))
 {
     if (!result)
@@ -23,10 +21,18 @@ bool call_misuse(const Call *call, GError **error, const char *format, ...)
     return error_hint(error, "See `navette %s --help`.", call->command->name);
 }
 
-bool call_period(const char *every, int64_t *every_ms, GError **error)
+bool call_entities(const Call *call, char **only, char ***entities, GError **error)
 {
-    if (duration_parse(every, every_ms) && *every_ms > 0)
-        return true;
-    error_set(error, ERROR_USAGE, "--every needs a duration above zero, not \"%s\"", every);
-    return error_hint(error, DURATION_HINT);
+    if (!only)
+        return !call->n_arguments ||
+               call_misuse(call, error, "unexpected argument \"%s\"; entities go after --only", call->arguments[0]);
+    g_autofree char *given = g_strjoinv(",", only), *rest = g_strjoinv(",", call->arguments);
+    g_autofree char *all = g_strjoin(",", given, rest, NULL);
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    g_auto(GStrv) parts = g_strsplit(all, ",", -1);
+    for (char **part = parts; *part; part++)
+        if (*g_strstrip(*part))
+            g_strv_builder_add(names, *part);
+    *entities = g_strv_builder_end(names);
+    return **entities || call_misuse(call, error, "--only needs the name of an entity");
 }

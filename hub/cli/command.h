@@ -30,6 +30,7 @@ typedef struct {
 } Call;
 
 #define ANY_NUMBER SIZE_MAX
+#define LIMIT_UNSET G_MININT64 /* For a --limit whose default depends on --json. */
 
 struct Command {
     const char *name;
@@ -50,8 +51,8 @@ bool call_show(const Call *call, json_object *result, void (*render)(json_object
 /* Sets an ERROR_USAGE that points at the command's --help. Returns false. */
 bool call_misuse(const Call *call, GError **error, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
-/* The value of --every. */
-bool call_period(const char *every, int64_t *every_ms, GError **error);
+/* The names that follow --only, as `a b`, `a,b` or `a --only b`. `*entities` stays NULL if `only` is. */
+bool call_entities(const Call *call, char **only, char ***entities, GError **error);
 
 extern const ConnectorType *const connector_types[];
 

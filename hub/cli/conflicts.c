@@ -1,13 +1,13 @@
 #include "hub/service/conflicts.h"
 
+#include "hub/cli/grid.h"
 #include "hub/cli/pages.h"
 
 enum { USUAL_LIMIT = 50 };
-#define UNSET G_MININT64
 
 static char *entity;
 static gboolean only_open;
-static gint64 after, limit = UNSET;
+static gint64 after, limit = LIMIT_UNSET;
 
 static const GOptionEntry options[] = {
     {"entity", 0, 0, G_OPTION_ARG_STRING, &entity, "Only those of this entity", "ENTITY"},
@@ -52,7 +52,7 @@ static void render(json_object *conflicts)
 
 static bool run(Call *call, GError **error)
 {
-    gint64 most = limit != UNSET ? limit : call->json ? 0 : USUAL_LIMIT;
+    gint64 most = limit != LIMIT_UNSET ? limit : call->json ? 0 : USUAL_LIMIT;
     return pages_show(call, &(Pages){read_list, render, "No conflict.", after, most}, error);
 }
 

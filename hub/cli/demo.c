@@ -1,6 +1,7 @@
 #include "hub/service/demo.h"
 
 #include "hub/cli/command.h"
+#include "hub/cli/grid.h"
 
 static void render_rows(json_object *rows)
 {

@@ -1,6 +1,7 @@
 #include <stdio.h>
 
 #include "hub/cli/command.h"
+#include "hub/cli/grid.h"
 #include "hub/cli/likeness.h"
 #include "hub/service/dismissals.h"
 #include "hub/service/duplicates.h"

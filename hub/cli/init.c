@@ -1,6 +1,7 @@
 #include "hub/service/init.h"
 
 #include "hub/cli/command.h"
+#include "hub/cli/grid.h"
 
 static void render_entities(json_object *entities)
 {

@@ -1,5 +1,6 @@
 #include "hub/service/rejects.h"
 
+#include "hub/cli/grid.h"
 #include "hub/cli/pages.h"
 #include "hub/cli/report.h"
 

@@ -1,10 +1,8 @@
 #include "hub/cli/report.h"
 
-#include <stdio.h>
-
 #include "hub/base/clock.h"
 #include "hub/base/error.h"
-#include "hub/cli/bar.h"
+#include "hub/cli/grid.h"
 
 void report_print_flows(json_object *report)
 {
@@ -28,7 +26,7 @@ void report_print_flows(json_object *report)
     grid_print(grid);
 }
 
-static char *totals_of(json_object *report)
+char *report_totals(json_object *report)
 {
     g_autofree char *imported = wording_number(json_get_int(report, "imported"));
     g_autofree char *exported = wording_number(json_get_int(report, "exported"));
@@ -36,12 +34,6 @@ static char *totals_of(json_object *report)
     g_autofree char *rejects = wording_count(json_get_int(report, "rejects"), "open reject");
     g_autofree char *span = wording_span((int64_t)(json_get_number(report, "seconds") * US_PER_SECOND));
     return g_strdup_printf("%s imported, %s exported, %s, %s, in %s.", imported, exported, conflicts, rejects, span);
-}
-
-void report_print_totals(json_object *report)
-{
-    g_autofree char *totals = totals_of(report);
-    print_line("%s", totals);
 }
 
 void report_print_paused(json_object *report)
@@ -141,37 +133,4 @@ void report_print_step(json_object *step)
     if (json_get(step, "message"))
         g_string_append_printf(line, ": %s: %s", json_get_text(step, "reason"), json_get_text(step, "message"));
     print_line("%s", line->str);
-}
-
-/* Empty if there is none. */
-static char *trouble_of(json_object *report)
-{
-    if (json_get_bool(report, "ok") && !json_count(json_get(report, "warnings")))
-        return g_strdup("");
-    return g_strjoin(" ", json_write(json_get(report, "error")), json_write(json_get(report, "failures")),
-                     json_write(json_get(report, "warnings")), json_get_text(report, "rejects"), NULL);
-}
-
-void report_log(json_object *report, void *cycle_log)
-{
-    CycleLog *log = cycle_log;
-    bar_clear();
-    g_autofree char *before = log->trouble;
-    log->trouble = trouble_of(report);
-    bool is_news = g_strcmp0(before, log->trouble) != 0;
-    bool has_moved = json_get_int(report, "imported") || json_get_int(report, "exported");
-    if (log->json) {
-        print_json(report);
-    } else if (log->quiet ? is_news && (before || *log->trouble) : is_news || has_moved) {
-        g_autofree char *started = wording_time(json_get_time(report, "started"));
-        g_autofree char *totals = totals_of(report);
-        print_line("%s  %s", started, json_get(report, "error") ? "The cycle did not run through." : totals);
-        if (is_news && !log->quiet)
-            report_print_paused(report);
-        if (is_news)
-            report_print_causes(json_get(report, "causes"));
-    }
-    if (is_news)
-        report_print_errors(report);
-    fflush(stdout);
 }

@@ -1,5 +1,6 @@
 #include "hub/service/search.h"
 #include "hub/cli/command.h"
+#include "hub/cli/grid.h"
 #include "hub/cli/likeness.h"
 #include "hub/service/names.h"
 
@@ -45,7 +46,7 @@ static bool run(Call *call, GError **error)
 
 const Command command_search = {
     .name = "search",
-    .usage = "ENTITY FIELD=VALUE...",
+    .usage = "ENTITY FIELD=VALUE…",
     .summary = "Find the records that are likeliest to be the one described",
     .description = "Give any of the entity's \"similar\" fields. Accents, case, typing slips, initials and swapped\n"
                    "fields are allowed for. The score is the probability that the record is the one.",

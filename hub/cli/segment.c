@@ -1,4 +1,5 @@
 #include "hub/cli/command.h"
+#include "hub/cli/grid.h"
 #include "hub/service/derived.h"
 #include "hub/service/names.h"
 

@@ -1,6 +1,6 @@
 #include "hub/base/secret.h"
 #include "hub/cli/command.h"
-#include "hub/cli/report.h"
+#include "hub/cli/every.h"
 #include "hub/http/access.h"
 #include "hub/http/server.h"
 #include "hub/service/stop.h"
@@ -34,7 +34,7 @@ static bool check_call(const Call *call, int64_t *every_ms, GError **error)
 {
     if (!certificate != !key)
         return call_misuse(call, error, "--tls-cert and --tls-key go together");
-    return !every || call_period(every, every_ms, error);
+    return !every || every_parse(every, every_ms, error);
 }
 
 static void announce(const Server *server, const char *new_token)
@@ -76,9 +76,7 @@ static bool run(Call *call, GError **error)
         return true;
     }
     g_autoptr(Sync) sync = sync_new(&(SyncRequest){.mapping_path = call->mapping_path, .connectors = call->connectors});
-    CycleLog log = {.json = call->json};
-    call->status = sync_every(sync, every_ms, report_log, &log);
-    g_free(log.trouble);
+    call->status = every_run(sync, every_ms, false, call->json);
     return true;
 }
 

@@ -1,4 +1,5 @@
 #include "hub/cli/command.h"
+#include "hub/cli/grid.h"
 #include "hub/service/steward.h"
 
 static int limit = SHOW_USUAL_EVENTS;

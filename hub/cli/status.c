@@ -5,6 +5,7 @@
 #include "hub/alert/alert.h"
 #include "hub/base/clock.h"
 #include "hub/cli/command.h"
+#include "hub/cli/grid.h"
 #include "hub/mapping/load.h"
 #include "hub/service/metrics.h"
 #include "hub/service/watch.h"

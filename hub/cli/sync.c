@@ -5,6 +5,7 @@
 #include "hub/base/clock.h"
 #include "hub/cli/bar.h"
 #include "hub/cli/command.h"
+#include "hub/cli/every.h"
 #include "hub/cli/report.h"
 #include "hub/service/report.h"
 #include "hub/service/stop.h"
@@ -59,7 +60,8 @@ static void render(json_object *report, const Steps *steps)
         if (steps->count)
             print_blank();
         report_print_flows(report);
-        report_print_totals(report);
+        g_autofree char *totals = report_totals(report);
+        print_line("%s", totals);
         report_print_paused(report);
         if (dry_run)
             print_line("This was a dry run: nothing was written.");
@@ -83,30 +85,11 @@ static ExitStatus run_once(Sync *sync, const Steps *steps)
     return (ExitStatus)json_get_int(report, "exit");
 }
 
-static ExitStatus keep_running(Sync *sync, int64_t every_ms, bool json)
-{
-    CycleLog log = {.quiet = quiet, .json = json};
-    stop_on_signals();
-    ExitStatus status = sync_every(sync, every_ms, report_log, &log);
-    g_free(log.trouble);
-    return status;
-}
-
-/* `--only a b`, `--only a --only b` and `--only a,b` all mean the same. */
-static GStrv list_only(const Call *call)
-{
-    g_autofree char *given = g_strjoinv(",", only), *rest = g_strjoinv(",", call->arguments);
-    g_autofree char *all = g_strjoin(",", *given ? given : " ", *rest ? rest : NULL, NULL);
-    return g_strsplit(all, ",", -1);
-}
-
 static bool check_call(const Call *call, int64_t *every_ms, GError **error)
 {
-    if (call->n_arguments && !only)
-        return call_misuse(call, error, "unexpected argument \"%s\"; entities go after --only", call->arguments[0]);
     if (every && dry_run)
         return call_misuse(call, error, "--dry-run is one cycle, and cannot go with --every");
-    return !every || call_period(every, every_ms, error);
+    return !every || every_parse(every, every_ms, error);
 }
 
 static bool parse_since(CycleOptions *cycle, GError **error)
@@ -124,13 +107,15 @@ static bool run(Call *call, GError **error)
     cycle.on_step = dry_run ? print_step : NULL;
     cycle.data = &steps;
     int64_t every_ms = 0;
-    if (!check_call(call, &every_ms, error) || (since && !parse_since(&cycle, error)))
+    g_auto(GStrv) entities = NULL;
+    if (!call_entities(call, only, &entities, error) || !check_call(call, &every_ms, error) ||
+        (since && !parse_since(&cycle, error)))
         return false;
-
-    g_auto(GStrv) entities = only ? list_only(call) : NULL;
+    if (every)
+        stop_on_signals();
     g_autoptr(Sync) sync =
         sync_new(&(SyncRequest){call->mapping_path, call->connectors, cycle, entities, allow_deletes_of});
-    call->status = every ? keep_running(sync, every_ms, call->json) : run_once(sync, &steps);
+    call->status = every ? every_run(sync, every_ms, quiet, call->json) : run_once(sync, &steps);
     return true;
 }
 

@@ -1,14 +1,16 @@
 #include "hub/service/verify.h"
 
 #include "hub/cli/command.h"
+#include "hub/cli/grid.h"
 
 enum { SHOWN = 50 };
 
 static char **only;
-static gint64 limit = -1;
+static gint64 limit = LIMIT_UNSET;
 
 static const GOptionEntry options[] = {
-    {"only", 0, 0, G_OPTION_ARG_STRING_ARRAY, (void *)&only, "Only this entity, and what it refers to", "ENTITY"},
+    {"only", 0, 0, G_OPTION_ARG_STRING_ARRAY, (void *)&only, "Only these entities, with those that they refer to",
+     "ENTITY…"},
     {"limit", 0, 0, G_OPTION_ARG_INT64, &limit, "List at most this many; 0 for all (50, or 10,000 with --json)", "N"},
     G_OPTION_ENTRY_NULL,
 };
@@ -53,8 +55,13 @@ static void render(json_object *result)
 
 static bool run(Call *call, GError **error)
 {
-    gint64 most = limit >= 0 ? limit : call->json ? VERIFY_USUAL_LIMIT : SHOWN;
-    g_autoptr(json_object) result = verify_systems(call->mapping, call->connectors, only, most, error);
+    gint64 most = limit != LIMIT_UNSET ? limit : call->json ? VERIFY_USUAL_LIMIT : SHOWN;
+    if (most < 0)
+        return call_misuse(call, error, "--limit cannot be negative");
+    g_auto(GStrv) entities = NULL;
+    if (!call_entities(call, only, &entities, error))
+        return false;
+    g_autoptr(json_object) result = verify_systems(call->mapping, call->connectors, entities, most, error);
     json_object *failures = json_get(result, "failures");
     for (size_t i = 0; i < json_count(failures); i++)
         print_error(json_get_text(json_at(failures, i), "message"));
@@ -65,8 +72,9 @@ static bool run(Call *call, GError **error)
 const Command command_verify = {
     .name = "verify",
     .summary = "Compare every row of every system with the hub",
-    .description = "It writes nothing. A change that the next cycle will carry is a difference too; what a system made "
-                   "of a value that it was sent, such as its rounding, is not.",
+    .description = "It writes nothing. A change that the next cycle will carry is a difference too; what a system\n"
+                   "made of a value that it was sent, such as its rounding, is not.",
+    .max_arguments = ANY_NUMBER,
     .options = options,
     .run = run,
 };

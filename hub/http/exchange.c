@@ -63,7 +63,8 @@ static Reply refuse_path(const char *path)
     if (!other)
         return reply_refusal(MHD_HTTP_NOT_FOUND, "there is nothing at %s; /api/openapi.json lists what there is", path);
     return reply_with(reply_refusal(MHD_HTTP_METHOD_NOT_ALLOWED, "%s takes %s", path, other->method),
-                      MHD_HTTP_HEADER_ALLOW, other->method);
+                      MHD_HTTP_HEADER_ALLOW,
+                      strcmp(other->method, MHD_HTTP_METHOD_GET) == 0 ? "GET, HEAD" : other->method);
 }
 
 /* Gives the reply, unless the request goes on to a route. */

@@ -1,6 +1,7 @@
 #include "hub/merge/transcode.h"
 
 #include "hub/merge/fit.h"
+#include "hub/merge/harm.h"
 #include "hub/model/decimal.h"
 #include "hub/model/hex.h"
 #include "hub/model/key.h"
@@ -383,5 +384,5 @@ const char *transcode_harm(const Codec *codec, Value written, Value stored, Aren
     /* Text that goes into a column of another type is that type's to spell: 14:00:00.0 is not cut to 14:00:00. */
     if (type == TYPE_TEXT && column->enforced && column->type != TYPE_TEXT && column->type != TYPE_FLOAT)
         type = column->type;
-    return fit_harm(column, type, written, stored, arena);
+    return harm_find(column, type, written, stored, arena);
 }

@@ -290,3 +290,28 @@ const char *store_former_entity(const Store *store, int64_t binding_id, const Sy
         return NULL;
     return store_entity_of(store, binding->entity) ? NULL : store_owner_name(store, binding->entity);
 }
+
+static bool find_follower(Store *store, const Value *identity, int64_t *id, GError **error)
+{
+    g_autoptr(Batch) found = batch_new(1);
+    bool ok = store_query(store, "SELECT id FROM navette_owner WHERE kind = 'follower' AND entity = ? AND name = ?",
+                          identity, (Type[]){TYPE_INTEGER, TYPE_TEXT}, 2, found, error);
+    *id = found->count ? value_to_int(found->values[0]) : OWNER_MISSING;
+    return ok;
+}
+
+bool store_follower_id(Store *store, const Entity *entity, const char *name, int64_t *id, GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const Value identity[] = {value_of_int(arena, store_entity_id(store, entity)), value_of(name)};
+    if (!find_follower(store, identity, id, error))
+        return false;
+    if (*id != OWNER_MISSING || store->mode == STORE_READ)
+        return true;
+    return store_script(store, store->database->type->catalog_lock_sql, error) &&
+           store_query(store,
+                       "INSERT INTO navette_owner (id, kind, entity, target, name, sql_name, type) "
+                       "SELECT max(id) + 1, 'follower', ?, 0, ?, '', '' FROM navette_owner",
+                       identity, (Type[]){TYPE_INTEGER, TYPE_TEXT}, 2, NULL, error) &&
+           find_follower(store, identity, id, error);
+}

@@ -11,6 +11,8 @@
 
 typedef enum { OWNER_SYSTEM, OWNER_ENTITY, OWNER_FIELD, OWNER_BINDING, OWNER_FOLLOWER, OWNER_RETIRED } OwnerKind;
 
+enum { LOCK_RETRY_MS = 10 };
+
 /* A row of navette_owner. */
 typedef struct {
     int64_t id;
@@ -75,7 +77,7 @@ bool store_remove(Store *store, const Bulk *bulk, GError **error);
 /* The first column of the first row; 0 if there is none. */
 bool store_number(Store *store, int64_t *number, GError **error, const char *format, ...) G_GNUC_PRINTF(4, 5);
 
-/* Things to look up, as {rows} in the order of an index, without those that are null or 0. */
+/* probe.c. Things to look up, as {rows} in the order of an index, without those that are null or 0. */
 typedef struct {
     Batch *rows;
     size_t *positions; /* Where each row was in the caller's array. */
@@ -94,6 +96,9 @@ static inline size_t probe_position(const Probe *probe, const Value *result)
 {
     return probe->positions[value_to_int(result[0])];
 }
+
+/* format.c. It may put a scratch database in the place of `store->database`. */
+bool format_bring_up_to_date(Store *store, GError **error);
 
 /* catalog.c */
 extern const char *const owner_kinds[];

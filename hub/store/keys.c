@@ -1,5 +1,26 @@
 /* Between a system's keys and hub ids. */
+#include "hub/model/hex.h"
 #include "hub/store/internal.h"
+
+static bool is_escaped(Value key)
+{
+    return key.size >= 2 && key.data[0] == '\\' && key.data[1] == 'x';
+}
+
+Value store_key_encode(Arena *arena, Value key)
+{
+    if (value_is_null(key) || (!is_escaped(key) && g_utf8_validate_len(key.data, key.size, NULL)))
+        return key;
+    size_t size = 2 + 2 * key.size;
+    char *text = arena_text(arena, size);
+    hex_write(key, g_stpcpy(text, "\\x"));
+    return (Value){text, size};
+}
+
+Value store_key_decode(Arena *arena, Value stored)
+{
+    return is_escaped(stored) ? hex_decode(arena, (Value){stored.data + 2, stored.size - 2}) : stored;
+}
 
 /* Whether the record is deleted, and then its keys in `*n_keys` systems. Where the index of a key holds the id, the
  * row need not be read. Where it must be, its keys are worth remembering, as an export will soon ask for them. */

@@ -8,6 +8,7 @@
 #include "hub/base/error.h"
 #include "hub/store/checkpoint.h"
 #include "hub/store/rule_functions.h"
+#include "hub/store/sqlite_rows.h"
 #include "hub/store/sqlite_values.h"
 
 enum { MOST_CACHED_STATEMENTS = 256, RETRY_MS = 5, PRIVATE_FILE = 0600 };

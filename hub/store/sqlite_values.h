@@ -9,5 +9,5 @@ int sqlite_hub_bind(sqlite3_stmt *statement, const Value *values, const Type *ty
 /* Appends the statement's present row. */
 void sqlite_hub_read(sqlite3_stmt *statement, Batch *out);
 
-/* Makes `name` a table that shows the rows of whichever statement `*current` points at. All must be equally wide. */
-int sqlite_hub_add_rows_table(sqlite3 *handle, const char *name, const Statement **current);
+/* As the result of a function, or of a virtual table's column. */
+void sqlite_hub_give(sqlite3_context *result, Type type, Value value);

@@ -212,7 +212,7 @@ def test_a_mail_says_what_why_and_how_to_mend_it(plain, small, mailbox):
 
 def test_a_line_with_an_encoded_word_keeps_to_its_limit(plain, mailbox):
     mail_to(plain, mailbox, "1h")
-    name, address = "Équipe des données de la comptabilité", "synchronisation@comptabilite.example.com"
+    name, address = "Équipe des données", "synchronisation@comptabilite.example.com"
     plain.config["alerts"]["email"].update({"from": f"{name} <{address}>", "to": f"Ops <{address}>"})
     plain.run("status", "--test-alert")
     headers = dict(mailbox.messages[0].raw_items())

@@ -128,6 +128,7 @@ def test_each_token_opens_only_what_it_should(plain):
 def test_nothing_changes_by_get_or_from_another_origin(plain):
     troubled(plain)
     api = Served(plain)
+    assert api.request("POST", "/api/status").headers["Allow"] == "GET, HEAD"
     for path in (path for method, path in CALLS if method == "POST"):
         assert api.request("GET", f"{path}?reason=unknown-code").status == 405
         for header in ({"Origin": "https://elsewhere.example"}, {"Origin": "null"}, {"Sec-Fetch-Site": "same-site"}):

@@ -32,7 +32,10 @@ def test_the_mapping_is_found_from_another_folder(plain, small):
         ("sync --fast", "navette sync --help"),
         ("sync customer", "--only"),
         ("sync --only custmer", 'Did you mean "customer"'),
-        ("sync --only=", 'no entity " "'),
+        ("sync --only=", "needs the name of an entity"),
+        ("verify customer", "--only"),
+        ("verify --only customer custmer", 'Did you mean "customer"'),
+        ("verify --limit -1", "negative"),
         ("sync --allow-deletes clïent", "clïent"),
         ("sync --every 10", "10s"),
         ("sync --every 0s", "above zero"),
@@ -91,7 +94,7 @@ def test_last_ok_is_kept_for_each_entity(world, shop):
     shop.fill(1, orders_each=1)
     world.sync("--only", "customer")
     assert (world.last_ok(), shop.erp.count("commandes")) == (None, 0)
-    whole = world.sync("--only", "customer", "sale")["started"]
+    whole = world.sync("--only", "customer,", "sale")["started"]
     later = world.sync("--only", "customer")["started"]
     status = world.json("status")
     assert (status["last_ok"], status["entities"]["customer"]["last_ok"]) == (whole, later)
