@@ -33,7 +33,8 @@ BEGIN
             EXIT;
         EXCEPTION
             WHEN transaction_rollback OR lock_not_available OR insufficient_resources OR operator_intervention
-                OR system_error OR internal_error OR read_only_sql_transaction OR undefined_table OR undefined_column THEN
+                OR system_error OR data_corrupted OR index_corrupted OR read_only_sql_transaction
+                OR undefined_table OR undefined_column THEN
                 RAISE;
             WHEN OTHERS OR assert_failure THEN
                 GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL;

@@ -49,10 +49,11 @@ bool pg_fail(Postgres *self, const PGresult *result, GError **error)
     bool of_row = IS_AMONG(field(result, PG_DIAG_SOURCE_FUNCTION), "exec_stmt_raise", "ExecWithCheckOptions");
     ErrorCode code = ERROR_TABLE;
     bool is_standby = IS_AMONG(state, "25006") && !(self->in_transaction && self->reads_only);
+    /* XX000 is no failure of the server: any error that names no code has it, such as PostGIS's for a bad value. */
     if (IS_AMONG(state, "40", "55P03"))
         code = ERROR_RETRY;
     else if (self->lost || !IS_AMONG(field(result, PG_DIAG_SEVERITY_NONLOCALIZED), "ERROR") ||
-             IS_AMONG(state, "08", "53", "57", "58", "XX") || is_standby)
+             IS_AMONG(state, "08", "53", "57", "58", "XX001", "XX002") || is_standby)
         code = ERROR_SYSTEM;
     else if (of_row || !IS_AMONG(state, "0A", "25", "3F", "42", "55"))
         g_strlcpy(self->refusal, state, sizeof self->refusal);

@@ -165,6 +165,22 @@ def test_a_character_that_the_database_lacks_stops_only_its_row(plain, encoding,
     assert plain.reasons() == ["bad-value"] * (4 - len(kept))
 
 
+@pytest.mark.parametrize("state, status, kept", [("XX000", 1, ["a", "c"]), ("XX001", 3, [])])
+def test_an_error_with_no_code_of_its_own_stops_only_its_row(plain, state, status, kept):
+    a, b = plain.system("a", "sqlite"), plain.system("b", "postgres")
+    for system in (a, b):
+        system.create("t", "id {key}, name TEXT")
+    b.sql(
+        "CREATE FUNCTION vet() RETURNS trigger LANGUAGE plpgsql AS "
+        f"$$ BEGIN IF NEW.name = 'b' THEN RAISE SQLSTATE '{state}'; END IF; RETURN NEW; END $$; "
+        "CREATE TRIGGER vet BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION vet()"
+    )
+    a.load("t", ["name"], [[name] for name in "abc"])
+    plain.entity("t", {"name": "text"}, {"a": {}, "b": {}})
+    plain.sync(exit=status)
+    assert sorted(name for name, in b.sql("SELECT name FROM t")) == kept
+
+
 def test_a_bulk_load_leaves_the_schema_as_it_was(plain, shop):
     def schema():
         indexes = shop.erp.sql("SELECT indexdef FROM pg_indexes WHERE tablename = 'commandes' ORDER BY 1")
