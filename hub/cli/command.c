@@ -25,7 +25,9 @@ bool call_entities(const Call *call, char **only, char ***entities, GError **err
 {
     if (!only)
         return !call->n_arguments ||
-               call_misuse(call, error, "unexpected argument \"%s\"; entities go after --only", call->arguments[0]);
+               call_misuse(call, error,
+                           "unexpected argument \"%s\"; entities go after --only, and a value with spaces needs quotes",
+                           call->arguments[0]);
     g_autofree char *given = g_strjoinv(",", only), *rest = g_strjoinv(",", call->arguments);
     g_autofree char *all = g_strjoin(",", given, rest, NULL);
     g_autoptr(GStrvBuilder) names = g_strv_builder_new();

@@ -3,8 +3,10 @@
 #include <stdio.h>
 
 #include "hub/cli/command.h"
+#include "hub/cli/options.h"
 #include "hub/cli/process.h"
 #include "hub/mapping/load.h"
+#include "hub/mapping/secrets.h"
 #include "hub/store/store.h"
 
 static const struct {
@@ -144,6 +146,9 @@ static bool dispatch(Call *call, char ***words, GError **error)
     if (name && !call->command)
         return false;
 
+    const GOptionEntry *tables[] = {common_options, call->command ? call->command->options : NULL, NULL};
+    if (!options_vet(*words, tables, error))
+        return false;
     g_autoptr(GOptionContext) context = context_new(call->command);
     g_autoptr(GError) misuse = NULL;
     if (!g_option_context_parse_strv(context, words, &misuse))
@@ -179,6 +184,8 @@ int main(int argc G_GNUC_UNUSED, char **argv)
     process_prepare();
     mapping_expect_connectors(connector_types);
     g_auto(GStrv) words = g_strdupv(argv);
+    for (char **word = words; *word; word++)
+        secrets_in_url(*word); /* A message may quote a URL that was typed in the wrong place. */
     g_autoptr(GError) error = NULL;
     Call call = {.connectors = connector_types};
     ExitStatus status = dispatch(&call, &words, &error) ? call.status : report_failure(&call, error);

@@ -26,7 +26,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(addrinfo, freeaddrinfo)
 static addrinfo *resolve(const char *listen, GError **error)
 {
     const char *colon = strrchr(listen, ':');
-    if (!colon || colon == listen || !g_ascii_string_to_unsigned(colon + 1, 10, 0, 65535, NULL, NULL)) {
+    if (!colon || colon == listen || strchr(listen, '/') ||
+        !g_ascii_string_to_unsigned(colon + 1, 10, 0, 65535, NULL, NULL)) {
         error_set(error, ERROR_USAGE, "\"%s\" is not HOST:PORT", listen);
         error_hint(error, "Write 127.0.0.1:8787, [::1]:8787, or 0.0.0.0:8787 for every interface.");
         return NULL;

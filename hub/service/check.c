@@ -285,6 +285,12 @@ json_object *check_mapping(const Mapping *mapping, const ConnectorType *const *c
                        .ports = g_ptr_array_new_with_free_func((GDestroyNotify)port_close),
                        .findings = findings,
                        .reached = true};
+    if (!mapping->n_entities)
+        add_finding(&checker, (Finding){.level = LEVEL_WARNING,
+                                        .place = {mapping->path, 1, 1},
+                                        .message = "the mapping has no entity, so a cycle would move nothing",
+                                        .remedy = "Under `entities`, give each kind of record its `fields`, and a "
+                                                  "table in each of its `systems`."});
     open_hub(&checker);
     for (size_t i = 0; i < mapping->n_systems; i++)
         open_site(&checker, &mapping->systems[i], connectors);

@@ -45,6 +45,9 @@ static bool read_argument(Draft *draft, const char *argument, const char *path, 
         return error_hint(error, "Give each system a short name of letters and digits, as in crm=sqlite:crm.db.");
     }
     system->name = arena_copy(draft->arena, argument, size);
+    for (const DraftSystem *other = draft->systems; other < system; other++)
+        if (g_ascii_strcasecmp(other->name, system->name) == 0)
+            return error_set(error, ERROR_USAGE, "two systems are named \"%s\"", system->name);
     system->url = argument + size + 1;
     g_autofree char *capitals = g_strdelimit(g_ascii_strup(system->name, -1), "-", '_');
     system->variable = arena_printf(draft->arena, "%s_PASSWORD", capitals);
@@ -93,26 +96,27 @@ static bool read_catalog(Draft *draft, DraftSystem *system, Connector *connector
     return true;
 }
 
-static bool read_catalogs(Draft *draft, const ConnectorType *const *connectors, GError **error)
+/* The mapping's reader vets the URL, and gives the system its defaults. */
+static Mapping *map_alone(const Draft *draft, DraftSystem *system, GError **error)
 {
-    g_autofree char *text = draft_systems_text(draft);
-    g_autoptr(Mapping) mapping = mapping_parse("init", text, strlen(text), error);
-    if (!mapping) {
-        /* The place is in a text that the user has not seen. */
-        const char *cause = strstr((*error)->message, "error: ");
-        if (cause)
-            memmove((*error)->message, cause + strlen("error: "), strlen(cause + strlen("error: ")) + 1);
+    g_autofree char *text = draft_systems_text(&(Draft){.arena = draft->arena, .systems = system, .n_systems = 1});
+    g_autoptr(GError) fault = NULL;
+    Mapping *mapping = mapping_parse("init", text, strlen(text), &fault);
+    if (!mapping) /* The place is in a text that the user has not seen. */
+        error_set(error, ERROR_USAGE, "%s: %s", system->name, strstr(fault->message, "error: ") + strlen("error: "));
+    return mapping;
+}
+
+static bool read_system(Draft *draft, DraftSystem *system, const ConnectorType *const *connectors, GError **error)
+{
+    g_autoptr(Mapping) mapping = map_alone(draft, system, error);
+    if (!mapping)
         return false;
-    }
-    for (size_t i = 0; i < draft->n_systems; i++) {
-        DraftSystem *system = &draft->systems[i];
-        g_autoptr(Connector) connector = connector_open(connectors, mapping_system(mapping, system->name), error);
-        if (!connector || !read_catalog(draft, system, connector, error)) {
-            g_prefix_error(error, "could not read the catalog of \"%s\": ", system->name);
-            return error_detail(error, "No file was written.");
-        }
-    }
-    return true;
+    g_autoptr(Connector) connector = connector_open(connectors, mapping->systems, error);
+    if (connector && read_catalog(draft, system, connector, error))
+        return true;
+    g_prefix_error(error, "could not read the catalog of \"%s\": ", system->name);
+    return error_detail(error, "No file was written.");
 }
 
 static bool refuse_file(const char *path, int cause, GError **error)
@@ -186,7 +190,9 @@ json_object *init_mapping(const char *path, char *const *arguments, const Connec
     bool ready = !g_file_test(path, G_FILE_TEST_EXISTS) || refuse_file(path, EEXIST, error);
     for (size_t i = 0; ready && i < draft.n_systems; i++)
         ready = read_argument(&draft, arguments[i], path, &draft.systems[i], error);
-    if (!ready || !read_catalogs(&draft, connectors, error))
+    for (size_t i = 0; ready && i < draft.n_systems; i++)
+        ready = read_system(&draft, &draft.systems[i], connectors, error);
+    if (!ready)
         return NULL;
     draft_pair(&draft);
     g_autofree char *text = draft_text(&draft);

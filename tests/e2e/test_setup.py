@@ -121,6 +121,16 @@ def schema_of(system):
     return system.sql("SELECT name, sql FROM sqlite_schema ORDER BY name")
 
 
+def test_init_names_the_argument_that_is_wrong(plain, small):
+    for second, words in (("erp=erp.db", 'erp: "url" must start with'), ("CRM=sqlite:erp.db", "two systems are named")):
+        assert words in plain.run("-c", "new.yaml", "init", "crm=sqlite:crm.db", second, exit=2).stderr
+
+
+def test_check_says_when_there_is_nothing_to_move(plain, small):
+    plain.config["entities"] = {}
+    assert "has no entity" in plain.run("check").stdout
+
+
 def test_the_printed_sql_does_what_apply_does_and_undo_takes_it_back(plain, small):
     web = small.add_web()
     small.customer["systems"]["web"]["changed"] = "synced_at"
