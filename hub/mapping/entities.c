@@ -38,6 +38,9 @@ static Type read_type(Reader *reader, const Node *node)
     const char *names[TYPE_REF + 1] = {0};
     for (int type = 0; type < TYPE_REF; type++)
         names[type] = type_name((Type)type);
+    if (g_hash_table_contains(reader->entities, node->text) && !g_strv_contains(names, node->text))
+        reader_fail(reader, node->place, arena_printf(reader->tree, "For a reference, write {ref: %s}.", node->text),
+                    "\"%s\" is an entity, not a type", node->text);
     Node labelled = *node;
     labelled.label = node->kind == NODE_SCALAR ? "type" : node->label;
     return (Type)read_choice(reader, &labelled, names, TYPE_TEXT);
@@ -152,6 +155,9 @@ static void read_max_deletes(Reader *reader, Entity *entity, const Node *node)
     entity->max_deletes_share = DEFAULT_DELETES_SHARE;
     if (node && g_str_has_suffix(node->text, "%"))
         entity->max_deletes_share = read_percent(reader, node) / 100;
+    else if (node && strpbrk(node->text, ".,"))
+        reader_fail(reader, node->place, "Write a count such as 1000, or a share such as 10%.",
+                    "\"max_deletes\" cannot be \"%s\"", node->text);
     else
         entity->max_deletes = read_integer(reader, node, 0, INT64_MAX, entity->max_deletes);
 }

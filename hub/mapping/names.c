@@ -102,7 +102,10 @@ const Field *find_field(Reader *reader, const Entity *entity, Place place, const
         g_ptr_array_add(names, (void *)entity->fields[i].name);
     place_error(&reader->error, place, "entity \"%s\" has no field %s", entity->name,
                 value_quote(reader->tree, TYPE_TEXT, value_of(name)));
-    error_suggest(&reader->error, name, names);
+    if (strchr(name, ','))
+        error_hint(&reader->error, "Several fields make a list: [%s].", name);
+    else
+        error_suggest(&reader->error, name, names);
     return NULL;
 }
 

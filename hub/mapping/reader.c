@@ -73,11 +73,15 @@ static void fail_unknown_word(Reader *reader, const Node *node, const char *what
 }
 
 /* Such a key may be a piece of a password or a URL, so it is not always quoted back. */
-static void fail_unknown_key(Reader *reader, const Node *key, const Node *value, const char *const *keys)
+static void fail_unknown_key(Reader *reader, const Node *map, size_t index, const char *const *keys)
 {
+    const Node *key = map->keys[index];
+    const Node *before = index ? map->keys[index - 1] : &nothing;
+    bool follows_secret = before->place.line == key->place.line &&
+                          g_strv_contains((Words){"password", "client_secret", "url", NULL}, before->text);
     int before_colon = (int)strcspn(key->text, ":=");
-    bool bare = value->kind == NODE_BLANK;
-    if (bare && (strpbrk(key->text, "@/;") || !g_ascii_isalpha(*key->text)))
+    bool bare = map->items[index]->kind == NODE_BLANK;
+    if (bare && (follows_secret || strpbrk(key->text, "@/;") || !g_ascii_isalpha(*key->text)))
         reader_fail(reader, key->place, "Inside { }, put quotes around a value that holds a comma.",
                     "this is not a key with a value");
     else if (key->text[before_colon])
@@ -101,7 +105,7 @@ const Node *read_map(Reader *reader, const Node *node, const char *const *keys)
     }
     for (size_t i = 0; keys && i < node->count; i++)
         if (!g_strv_contains(keys, node->keys[i]->text))
-            fail_unknown_key(reader, node->keys[i], node->items[i], keys);
+            fail_unknown_key(reader, node, i, keys);
     return node;
 }
 

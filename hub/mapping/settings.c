@@ -76,10 +76,12 @@ void read_settings(Reader *reader, const Node *root)
     read_alerts(reader, node_get(root, "alerts"));
 
     const Node *audit = node_get(root, "audit");
+    mapping->audit_ms = is_word(audit, "never") ? AUDIT_NEVER : AUDIT_AUTO;
     if (audit && g_ascii_isdigit(*audit->text))
         mapping->audit_ms = read_duration(reader, audit, 0);
-    else
-        mapping->audit_ms = read_choice(reader, audit, (Words){"auto", "never", NULL}, 0) ? AUDIT_NEVER : AUDIT_AUTO;
+    else if (audit && !g_strv_contains((Words){"auto", "never", NULL}, read_text(reader, audit)))
+        reader_fail(reader, audit->place, "Write auto, never, or a duration such as 1d.", "unknown audit \"%s\"",
+                    audit->text);
 
     const Node *map =
         read_map(reader, node_get(root, "retention"), (Words){"history", "conflicts", "cycles", "deleted", NULL});

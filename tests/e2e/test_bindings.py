@@ -410,3 +410,13 @@ def test_match_tries_its_alternatives_in_order(world, pair):
     for system in (pair.tidy, pair.app):
         rows = system.sql("SELECT vat, name, zip FROM t ORDER BY id")
         assert rows == [("V1", "Mill", "2"), ("V2", "Loom", "1"), ("", "Forge", None), ("", "Forge", None)]
+
+
+def test_a_wrong_changed_column_is_not_overwritten(plain, small):
+    plain.sync()
+    small.customer["systems"]["erp"]["changed"] = "ville"
+    small.crm.sql("UPDATE customers SET email = NULL")
+    for command, status in (("check", 1), ("sync", 3)):
+        result = plain.run(command, exit=status)
+        assert "no modification column" in result.stdout + result.stderr
+    assert small.erp.sql("SELECT DISTINCT ville FROM tiers") == [("Paris",)]

@@ -233,9 +233,9 @@ bool writer_encode(Writer *writer, GError **error)
 {
     Port *port = writer->port;
     const Binding *binding = port->binding;
-    bool ok = sheet_sample(&port->main, error);
+    bool ok = sheet_sample_to_write(&port->main, binding->changed_place, error);
     for (size_t i = 0; ok && i < binding->n_joins; i++)
-        ok = sheet_sample(&port->sides[i].sheet, error);
+        ok = sheet_sample_to_write(&port->sides[i].sheet, binding->joins[i].place, error);
     if (!ok)
         return false;
     Value stamp = stamp_of(writer, &port->main);

@@ -274,6 +274,11 @@ static Shape sample_shape(const Sheet *sheet, size_t *places, Arena *arena)
     return shape;
 }
 
+static bool starts_with_letter(Value raw)
+{
+    return raw.data && g_unichar_isalpha(g_utf8_get_char_validated(raw.data, (gssize)raw.size));
+}
+
 /* With no limit, it reads until it has met a stamp. */
 static bool read_sample(Sheet *sheet, size_t most, size_t *seen, GError **error)
 {
@@ -297,6 +302,8 @@ static bool read_sample(Sheet *sheet, size_t most, size_t *seen, GError **error)
             for (size_t row = 0; row < batch->count && codec_is_learning(codec); row++)
                 codec_learn(codec, batch_row(batch, row)[places[i]]);
         }
+        for (size_t row = 0; ok && row < batch->count && stamp_is_unknown(sheet); row++)
+            sheet->stamp_has_words |= starts_with_letter(batch_row(batch, row)[places[0]]);
     } while (ok && batch->count && !most && stamp_is_unknown(sheet));
     type->scan_close(scan);
     return ok;
@@ -310,9 +317,21 @@ bool sheet_sample(Sheet *sheet, GError **error)
     if (!learning || sheet->sampled || sheet->connector->type->stream)
         return true;
     size_t seen = 0;
+    sheet->stamp_has_words = false;
     sheet->sampled = read_sample(sheet, SAMPLE_ROWS, &seen, error) &&
                      (seen < SAMPLE_ROWS || !stamp_is_unknown(sheet) || read_sample(sheet, 0, &seen, error));
     return sheet->sampled;
+}
+
+bool sheet_sample_to_write(Sheet *sheet, Place place, GError **error)
+{
+    if (!sheet_sample(sheet, error))
+        return false;
+    if (!sheet->stamp_has_words || !stamp_is_unknown(sheet))
+        return true;
+    sheet_error(error, place, "column \"%s\" of table \"%s\" holds words and no time, so it is no modification column",
+                sheet->columns[sheet->changed.at]->name, sheet->table->name);
+    return error_hint(error, "A write would put the time in it. Name another column in `changed`, or leave that out.");
 }
 
 GPtrArray *batch_hand_over(Batch *batch, Arena *arena)

@@ -37,6 +37,7 @@ typedef struct {
     Tap **learners; /* Those that may have a spelling to learn. */
     size_t n_learners;
     bool sampled;
+    bool stamp_has_words; /* In some row of the sample. */
 } Sheet;
 
 /* Each of these sets an ERROR_TABLE that starts with `place`. The table is the caller's to free, in any case. */
@@ -63,10 +64,12 @@ size_t sheet_open_part(const Sheet *sheet);
 /* Makes `codec` a reference to that part. It does not need the sheet to stay open. */
 void sheet_aim(const Sheet *sheet, Codec *codec, Arena *arena);
 
-void sheet_learn(Sheet *sheet, const Value *const *raws,
-                 size_t count); /* From rows that were read; NULLs are skipped. */
+/* From rows that were read; NULLs are skipped. */
+void sheet_learn(Sheet *sheet, const Value *const *raws, size_t count);
 /* Reads a few rows, once a cycle, if a spelling is still to be learned. */
 bool sheet_sample(Sheet *sheet, GError **error);
+/* The same, before a write. It fails, at `place`, if a stamp would overwrite what is plainly other data. */
+bool sheet_sample_to_write(Sheet *sheet, Place place, GError **error);
 
 /* Rows whose `by` columns equal one of `values` (`count` times `n_by`), and perhaps more. Each has those columns, and
  * then `width` more. They live in `arena`. */

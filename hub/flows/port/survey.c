@@ -5,7 +5,9 @@ bool port_survey(Port *port, GError **error)
     const ConnectorType *type = port->connector->type;
     return port_detail(port, error) &&
            (!type->read_rules || type->read_rules(port->connector, port->main.table, error)) &&
-           sheet_sample(&port->main, error);
+           (port->binding->direction & DIRECTION_EXPORT
+                ? sheet_sample_to_write(&port->main, port->binding->changed_place, error)
+                : sheet_sample(&port->main, error));
 }
 
 const Column *port_value_column(const Port *port, const Field *field)
