@@ -153,7 +153,7 @@ static Table *cluster_describe(G_GNUC_UNUSED Connector *self, const char *table,
 static bool cluster_horizon(Connector *self, G_GNUC_UNUSED char **memory, Horizon *out, GError **error)
 {
     int64_t now_us = clock_now_us();
-    *out = (Horizon){now_us, now_us, NULL};
+    *out = (Horizon){.now_us = now_us, .safe_us = now_us};
     return reach((Cluster *)self, error);
 }
 

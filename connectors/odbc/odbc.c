@@ -227,9 +227,11 @@ static bool horizon(Connector *connector, char **memory, Horizon *out, GError **
     g_autoptr(Arena) arena = arena_new();
     if (clock.data && !value_parse(TYPE_TIMESTAMP, clock, NULL, arena, &clock))
         now_us = value_to_instant(clock);
-    *out = (Horizon){now_us, now_us - SQL_WIDE_MARGIN_US,
-                     "this engine's open transactions are not followed, so each cycle reads the last 15 minutes again; "
-                     "a change that takes longer to commit is left to the audit"};
+    *out = (Horizon){
+        .now_us = now_us,
+        .safe_us = now_us - SQL_WIDE_MARGIN_US,
+        .caveat = "this engine's open transactions are not followed, so each cycle reads the last 15 minutes again; "
+                  "a change that takes longer to commit is left to the audit"};
     return note_version(self, memory, now_us, error);
 }
 

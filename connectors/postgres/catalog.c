@@ -33,6 +33,7 @@ enum {
     COLUMN_INSERTABLE,
     COLUMN_KEY,
     COLUMN_INDEXED,
+    COLUMN_NUMBER,
     DESCRIBE_WIDTH,
 };
 enum { SPELLED_EXACT, SPELLED_SPLIT, SPELLED_FOLDED, N_SPELLINGS };
@@ -134,6 +135,7 @@ static void fill_column(Table *table, size_t index, const Value *row, const Batc
     bool random = g_str_equal(expression, "gen_random_uuid()") || g_str_has_suffix(expression, "uuid_generate_v4()");
     *column = (Column){.name = value_copy(table->arena, row[COLUMN_NAME]).data,
                        .declared = value_copy(table->arena, row[COLUMN_DECLARED]).data,
+                       .number = (int)value_to_int(row[COLUMN_NUMBER]),
                        .nullable = !sql_is_true(row[COLUMN_NOT_NULL]),
                        .has_default = sql_is_true(row[COLUMN_HAS_DEFAULT]) || sql_is_true(row[COLUMN_IDENTITY]),
                        .automatic = serial || sql_is_true(row[COLUMN_IDENTITY]),

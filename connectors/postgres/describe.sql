@@ -10,7 +10,8 @@ SELECT t.place, t.oid, t.relkind, t.name, t.quoted, t.plain, t.records_deletes, 
             WHEN has_sequence_privilege(pg_get_serial_sequence(t.quoted, a.attname), 'USAGE, UPDATE') THEN
                 format('nextval(%L)', pg_get_serial_sequence(t.quoted, a.attname))
        END,
-       has_column_privilege(t.oid, a.attnum, 'INSERT'), array_position(t.key, a.attnum), a.attnum = ANY (t.indexed)
+       has_column_privilege(t.oid, a.attnum, 'INSERT'), array_position(t.key, a.attnum), a.attnum = ANY (t.indexed),
+       a.attnum
 FROM (SELECT asked.place, c.oid, c.relkind, c.relrowsecurity,
              CASE WHEN pg_table_is_visible(c.oid) THEN c.relname::text ELSE concat(n.nspname, '.', c.relname) END AS name,
              format('%I.%I', n.nspname, c.relname) AS quoted,

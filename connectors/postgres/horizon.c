@@ -20,6 +20,7 @@ static bool look(SqlConnector *self, char **memory, Horizon *out, bool *blind, G
         int64_t replayed_us =
             value_is_null(clocks[LAST_REPLAY]) ? value_to_int(clocks[SERVER_START]) : value_to_int(clocks[LAST_REPLAY]);
         out->safe_us = MIN(out->now_us, replayed_us) - SQL_WIDE_MARGIN_US;
+        out->is_replica = true;
         out->caveat = "it is a hot standby, which cannot see the primary's open transactions: connect to the primary";
         return true;
     }

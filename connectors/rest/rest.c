@@ -60,9 +60,11 @@ static bool api_horizon(Connector *self, G_GNUC_UNUSED char **memory, Horizon *o
     TimeQuery query = {client, 0};
     if (!client_run(client, &(Tasks){1, ask_the_time, hear_the_time, &query}, error))
         return false;
-    *out = (Horizon){query.now_us, query.now_us - STAMP_MARGIN_US,
-                     "an API does not show its open transactions, so each cycle reads the last 5 minutes again; a "
-                     "change that appears later than that is found by the audit"};
+    *out = (Horizon){.now_us = query.now_us,
+                     .safe_us = query.now_us - STAMP_MARGIN_US,
+                     .caveat =
+                         "an API does not show its open transactions, so each cycle reads the last 5 minutes again; a "
+                         "change that appears later than that is found by the audit"};
     return true;
 }
 

@@ -13,7 +13,8 @@ enum {
     TABLE_SQL,
     TABLE_TRIGGERS,
     TABLE_CAPTURE,
-    TABLE_ROWID
+    TABLE_ROWID,
+    TABLE_REVISION
 };
 enum { COLUMN_NAME, COLUMN_TYPE, COLUMN_NOT_NULL, COLUMN_DEFAULT, COLUMN_KEY, COLUMN_GENERATED, COLUMN_INDEXED };
 
@@ -125,6 +126,7 @@ Table *sqlite_describe(Connector *connector, const char *name, GError **error)
         g_regex_match_simple("\\bON\\s+CONFLICT\\b", about[TABLE_SQL].data, G_REGEX_CASELESS | G_REGEX_RAW, 0);
     table->quoted = sql_name(table->arena, self->sql.dialect, table->name);
     table->identity = sql_identity_in_file(table, sqlite3_db_filename(self->db, "main"));
+    table->revision = value_copy(table->arena, about[TABLE_REVISION]).data;
     table->is_view = g_str_equal(about[TABLE_KIND].data, "view");
     table->records_deletes = sql_is_true(about[TABLE_CAPTURE]);
     if (sqlite3_db_readonly(self->db, "main"))

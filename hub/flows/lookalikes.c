@@ -9,7 +9,9 @@ enum { MOST_SHARING = 8, MOST_FIELDS_TOLD = 3 };
 
 struct Lookalikes {
     Flow *flow;
-    GHashTable *by_hash; /* Of a key, or of a field's value: a list of ids. */
+    GHashTable *by_hash;   /* Of a key, or of a field's value: a list of ids. */
+    GHashTable *withdrawn; /* Ids of the derived records that have no values, and that no row has been paired with. */
+    GArray *unpaired;      /* Value: as many keys of rows that are like no record. */
     GArray *matched, *doubts;
     Arena *arena;
 };
@@ -39,14 +41,18 @@ bool flow_row_is_old(const Flow *flow, const Row *row)
 Lookalikes *lookalikes_new(Flow *flow)
 {
     Lookalikes *self = g_new(Lookalikes, 1);
-    *self =
-        (Lookalikes){.flow = flow, .by_hash = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_slist_free)};
+    *self = (Lookalikes){.flow = flow,
+                         .by_hash = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_slist_free),
+                         .withdrawn = g_hash_table_new(NULL, NULL),
+                         .unpaired = g_array_new(FALSE, FALSE, sizeof(Value))};
     return self;
 }
 
 void lookalikes_free(Lookalikes *self)
 {
     g_hash_table_unref(self->by_hash);
+    g_hash_table_unref(self->withdrawn);
+    g_array_unref(self->unpaired);
     g_free(self);
 }
 
@@ -79,6 +85,8 @@ void lookalikes_add_key(Lookalikes *self, const Record *record, Value key)
 
 void lookalikes_add_record(Lookalikes *self, const Record *record)
 {
+    if (self->flow->entity->derived && record->deleted_us && !self->flow->progress->stray_links)
+        g_hash_table_add(self->withdrawn, ID_KEY(record->id));
     for (size_t i = 0; i < self->flow->entity->n_fields; i++)
         file_under(self, hash_field(self->flow, i, record->cells[i].value), record->id);
 }
@@ -144,8 +152,12 @@ static void judge(Lookalikes *self, const Records *records, const Row *row)
         best = weight > highest ? record : best;
         highest = MAX(highest, weight);
     }
-    if (!best)
+    if (!best) {
+        if (self->unpaired->len < g_hash_table_size(self->withdrawn))
+            g_array_append_vals(self->unpaired, (Value[]){value_copy(self->arena, row->key)}, 1);
         return;
+    }
+    g_hash_table_remove(self->withdrawn, ID_KEY(best->id));
     bool is_matched = matcher_joins(ledger_matcher(flow->cycle->ledger, flow->entity), flow->entity, best, row);
     Pairing pairing = {flow->entity, value_copy(self->arena, row->key), best->id, tell_difference(self, best, row)};
     GArray *list = is_matched && (!best->deleted_us || flow_row_is_old(flow, row)) ? self->matched : self->doubts;
@@ -178,10 +190,25 @@ static bool judge_rows(Flow *flow, Rows *rows, void *data, GError **error)
     return true;
 }
 
+/* The table had only our rows. A member who left, came back and left again has lost its first key, and any of the
+ * withdrawn records serves to delete such a row. */
+static void pair_withdrawn(Lookalikes *self)
+{
+    g_autoptr(GArray) ids = ids_of_set(self->withdrawn);
+    for (guint i = 0; i < MIN(ids->len, self->unpaired->len); i++) {
+        Pairing pairing = {self->flow->entity, g_array_index(self->unpaired, Value, i), *ids_at(ids, i),
+                           "it may be a row that was withdrawn"};
+        g_array_append_val(self->doubts, pairing);
+    }
+}
+
 bool lookalikes_find(Lookalikes *self, GArray *matched, GArray *doubts, Arena *arena, GError **error)
 {
     self->matched = matched;
     self->doubts = doubts;
     self->arena = arena;
-    return !g_hash_table_size(self->by_hash) || reading_scan(self->flow, SINCE_EVER, NULL, judge_rows, self, error);
+    if (g_hash_table_size(self->by_hash) && !reading_scan(self->flow, SINCE_EVER, NULL, judge_rows, self, error))
+        return false;
+    pair_withdrawn(self);
+    return true;
 }

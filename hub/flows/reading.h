@@ -1,7 +1,11 @@
 /* What the steps of an import share. */
 #pragma once
 
+#include "hub/base/clock.h"
 #include "hub/flows/cycle.h"
+
+/* For stamps that applications make themselves, a little before they commit. */
+#define READING_OVERLAP_US (4 * US_PER_SECOND)
 
 typedef enum {
     STAGE_SCAN,  /* Not all rows have been seen, so one that may match a record is put off. */

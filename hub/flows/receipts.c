@@ -136,33 +136,67 @@ bool receipt_cover_write(const Flow *flow, int64_t counter, GError **error)
     return connector->type->receipt_advance(connector, &receipt, counter, error);
 }
 
-static bool find_write(Connector *connector, const char *own_hub, bool *shown, GError **error)
+bool receipt_mark(Flow *flow, GError **error)
+{
+    Site *site = flow->site;
+    int64_t counter = flow->progress->counter;
+    for (int attempt = 0;; attempt++) {
+        if (site_begin(site, BEGIN_WRITE, error) && ASK(site, receipt_cover_write(flow, counter, error)) &&
+            (flow->progress->pending_parts || pending_add_settled(flow, NULL, 0, error)) &&
+            cycle_commit(flow->cycle, true, error) && site_commit(site, error))
+            return pending_close(flow, error);
+        site_rollback(site);
+        if (!site_may_retry(site, attempt, error))
+            return false;
+    }
+}
+
+void receipts_witness(Cycle *cycle)
+{
+    Flow *end = cycle->flows + cycle->mapping->n_bindings;
+    bool is_due = false, is_done = false;
+    for (const Flow *flow = cycle->flows; flow < end; flow++)
+        is_due |= cycle->selected[flow->entity->index] && flow->progress->owes_witness && !cycle->options->dry_run;
+    for (Flow *flow = cycle->flows; is_due && !is_done && flow < end; flow++) {
+        GError *error = NULL;
+        is_done = flow->imported && flow_is_up(flow) && flow->site->has_receipts && receipt_mark(flow, &error);
+        if (error)
+            flow_fail(flow, error);
+    }
+    for (Flow *flow = cycle->flows; is_done && flow < end; flow++)
+        flow->progress->owes_witness &= !cycle->selected[flow->entity->index];
+}
+
+enum { HELD_HUB, HELD_BINDING, HELD_COUNTER, HELD_WRITTEN, HELD_WIDTH };
+
+static bool scan_receipts(Connector *connector, Batch *out, GError **error)
 {
     g_autoptr(Table) table = connector->type->describe(connector, RECEIPT_TABLE, error);
     if (!table)
         return false;
     const Column *columns[] = {table_column(table, "hub"), table_column(table, "binding"),
-                               table_column(table, "written")};
-    if (!columns[0] || !columns[1] || !columns[2])
-        return true;
-    Shape shape = {table, columns, (Type[]){TYPE_TEXT, TYPE_INTEGER, TYPE_INTEGER}, .n_columns = 3, .n_key = 2};
-    g_autoptr(Batch) rows = batch_new(3);
+                               table_column(table, "counter"), table_column(table, "written")};
+    for (size_t i = 0; i < HELD_WIDTH; i++)
+        if (!columns[i])
+            return true;
+    Shape shape = {table, columns, (Type[]){TYPE_TEXT, TYPE_INTEGER, TYPE_INTEGER, TYPE_INTEGER},
+                   .n_columns = HELD_WIDTH, .n_key = 2};
     Scan *scan = connector->type->scan(connector, &shape, &(Selection){0}, error);
     bool ok = scan != NULL;
-    for (; ok && (ok = connector->type->scan_next(scan, rows, error)) && rows->count; batch_clear(rows))
-        for (size_t i = 0; i < rows->count; i++)
-            *shown |= value_to_int(batch_row(rows, i)[2]) > 0 && g_strcmp0(batch_row(rows, i)[0].data, own_hub) != 0;
+    for (size_t before = SIZE_MAX; ok && out->count != before;) {
+        before = out->count;
+        ok = connector->type->scan_next(scan, out, error);
+    }
     if (scan)
         connector->type->scan_close(scan);
     return ok;
 }
 
-bool receipts_show_writes(Site *site, bool *shown, GError **error)
+/* Every hub's receipts; none if there is no such table, or if we may not read it. */
+static bool list_receipts(Site *site, Batch *out, GError **error)
 {
     GError *fault = NULL;
-    const char *own_hub = store_uuid(site->cycle->store);
-    *shown = false;
-    if (!site->connector->type->receipts_read || ASK(site, find_write(site->connector, own_hub, shown, &fault)))
+    if (!site->connector->type->receipts_read || ASK(site, scan_receipts(site->connector, out, &fault)))
         return true;
     if (error_is(fault, ERROR_TABLE)) {
         g_error_free(fault);
@@ -170,4 +204,29 @@ bool receipts_show_writes(Site *site, bool *shown, GError **error)
     }
     g_propagate_error(error, fault);
     return false;
+}
+
+bool receipts_show_writes(Site *site, bool *shown, GError **error)
+{
+    g_autoptr(Batch) rows = batch_new(HELD_WIDTH);
+    bool ok = list_receipts(site, rows, error);
+    *shown = false;
+    for (size_t i = 0; i < rows->count; i++)
+        *shown |= value_to_int(batch_row(rows, i)[HELD_WRITTEN]) > 0 &&
+                  g_strcmp0(batch_row(rows, i)[HELD_HUB].data, store_uuid(site->cycle->store)) != 0;
+    return ok;
+}
+
+bool receipts_read_copy(Site *site, const Flow *other, int64_t *counter, GError **error)
+{
+    g_autoptr(Batch) rows = batch_new(HELD_WIDTH);
+    bool ok = list_receipts(site, rows, error);
+    Receipt wanted = receipt_of(other, 0, 0);
+    *counter = 0;
+    for (size_t i = 0; i < rows->count; i++) {
+        const Value *row = batch_row(rows, i);
+        if (g_strcmp0(row[HELD_HUB].data, wanted.hub) == 0 && value_to_int(row[HELD_BINDING]) == wanted.binding)
+            *counter = value_to_int(row[HELD_COUNTER]);
+    }
+    return ok;
 }

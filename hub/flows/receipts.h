@@ -15,9 +15,15 @@ bool receipts_recover(Site *site, GError **error);
 bool receipts_cover_merges(Site *site, GError **error);
 /* In the transaction of a batch. Call it outside the hub's mutex, with what `counter` was inside it. */
 bool receipt_cover_write(const Flow *flow, int64_t counter, GError **error);
+/* Advances the receipt as a batch that wrote no row. */
+bool receipt_mark(Flow *flow, GError **error);
+/* After inserts into a system that has no receipts, marks another's. A restored hub would otherwise repeat them. */
+void receipts_witness(Cycle *cycle);
 
 /* Sets the error that stops a system which was restored. Returns false. */
 bool site_was_restored(const Site *site, const char *evidence, GError **error);
 
 /* Whether another hub has written to the system, as far as its receipts tell. */
 bool receipts_show_writes(Site *site, bool *shown, GError **error);
+/* The counter of another system's receipt, where this one holds a copy of it; else 0. */
+bool receipts_read_copy(Site *site, const Flow *other, int64_t *counter, GError **error);

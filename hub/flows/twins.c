@@ -26,7 +26,7 @@ static bool is_passed(const Filter *filter, const Binding *writer)
     return filter->negated;
 }
 
-static bool reads_inserts_of(const Binding *reader, const Binding *writer)
+bool twins_reads_inserts(const Binding *reader, const Binding *writer)
 {
     bool reads = reader->direction & DIRECTION_IMPORT && writer->direction & DIRECTION_EXPORT;
     for (size_t i = 0; i < reader->n_where; i++)
@@ -36,7 +36,7 @@ static bool reads_inserts_of(const Binding *reader, const Binding *writer)
 
 static bool share_rows(const Binding *a, const Binding *b)
 {
-    return (!a->n_where && !b->n_where) || reads_inserts_of(a, b) || reads_inserts_of(b, a);
+    return (!a->n_where && !b->n_where) || twins_reads_inserts(a, b) || twins_reads_inserts(b, a);
 }
 
 bool twins_check(const Entity *entity, const Table *const *tables, GError **error)

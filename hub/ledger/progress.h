@@ -18,6 +18,7 @@ typedef struct {
 
     int64_t counter, written; /* The receipt, as far as it is settled. */
     bool owes_receipt;        /* Something was merged that no receipt covers yet. */
+    bool owes_witness;        /* See receipts_witness(). */
     int64_t pending_parts;    /* The notes that hold a batch which the system may have committed. */
     bool has_doubts;          /* Some link may be LINK_IN_DOUBT. */
     int64_t newest_stamp_us;  /* The latest stamp read from it. */
@@ -35,7 +36,7 @@ typedef struct {
     uint32_t *field_epochs;                     /* Per field: the epoch at which its column's last did. */
     Retyping *retypings;                        /* Per field. */
     char **signatures;                          /* Per field: that meaning, as text; NULL if it is not mapped. */
-    char *columns;                              /* See hub/flows/columns.h. */
+    char *columns, *revision;                   /* See hub/flows/columns.h. */
     char *table, *reading, *writing, *computed; /* Its other signatures. */
 } Progress;
 

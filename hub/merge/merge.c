@@ -114,6 +114,14 @@ static void contest(Merging *m, const Field *field, Value value)
         observe(m, field, value, true);
 }
 
+/* In a column that was made anew, what a row holds that nobody has touched since is only the column's default. */
+static bool is_filler(const Merging *m, const Field *field)
+{
+    const Retyping *retyping = &m->merge->retypings[field->index];
+    return m->link->epoch >= m->merge->field_epochs[field->index] && retyping->former == field->type &&
+           m->row->stamp_us && m->row->stamp_us < m->merge->position_us;
+}
+
 static void link_field(Merging *m, const Field *field, Value value)
 {
     Value held = m->record->cells[field->index].value;
@@ -133,6 +141,9 @@ static void link_field(Merging *m, const Field *field, Value value)
         observe(m, field, value, !value_is_blank(field->type, held));
     } else if (value_is_blank(field->type, held)) {
         take(m, field, value);
+    } else if (is_filler(m, field)) {
+        add_conflict(m, field, value, false);
+        observe(m, field, value, true);
     } else {
         record_set_shadow(m->records, m->record, m->link, field, VALUE_NULL);
         contest(m, field, value);

@@ -116,6 +116,7 @@ typedef struct {
     int64_t now_us;
     int64_t safe_us;    /* No row that commits from now on has a stamp made by the system before this. */
     const char *caveat; /* NULL, or static text on why `safe_us` is only a wide margin, and how to mend that. */
+    bool is_replica;    /* It applies another server's changes. */
 } Horizon;
 
 /* What `prepare` is to add to a table, or to take away. */

@@ -16,6 +16,7 @@ typedef struct {
     int precision, scale; /* A decimal's digits (precision 0 if not limited); `scale` is also a time's fraction. */
     int bits;             /* Of an integer or a float; 0 if unknown. */
     const char *charset;  /* The engine's name for it, where each column has its own; else NULL. */
+    int number;           /* Rises if it is dropped and added again; 0 if the engine has none such. */
     bool is_unsigned;
     bool padded; /* CHAR(n) */
     bool nullable;
@@ -74,6 +75,7 @@ typedef struct {
     /* The same for each connection that reaches these very rows while the server runs, and for none that reaches a
      * copy of them. NULL if the system cannot tell. */
     const char *identity;
+    const char *revision; /* Where columns have no `number`: it changes, at least, when one is dropped. Or NULL. */
     Column *columns;
     size_t n_columns;
     bool schemaless; /* Any column name will do (REST, Kafka): table_column() makes it up. */

@@ -3,6 +3,7 @@
 
 #include "hub/base/clock.h"
 #include "hub/derive/derive.h"
+#include "hub/flows/columns.h"
 #include "hub/flows/dock.h"
 #include "hub/flows/echoes.h"
 #include "hub/flows/export/doubts.h"
@@ -13,6 +14,7 @@
 #include "hub/flows/meet.h"
 #include "hub/flows/receipts.h"
 #include "hub/flows/relink.h"
+#include "hub/flows/replicas.h"
 #include "hub/search/index.h"
 #include "hub/service/journal.h"
 #include "hub/service/upkeep.h"
@@ -83,7 +85,8 @@ static bool recover(Site *site, GError **error)
     for (guint i = 0; i < site->flows->len; i++) {
         Flow *flow = site_flow_at(site, i);
         GError *fault = NULL;
-        if (flow_is_up(flow) && flow->progress->has_doubts && !doubts_resolve(flow, &fault))
+        if (flow_is_up(flow) &&
+            ((flow->progress->has_doubts && !doubts_resolve(flow, &fault)) || !columns_follow_revision(flow, &fault)))
             flow_fail(flow, fault);
     }
     site_look_ahead(site);
@@ -120,6 +123,7 @@ static bool derive_and_export(Cycle *cycle, GError **error)
             break;
     }
     relink_conclude(cycle);
+    receipts_witness(cycle);
     return true;
 }
 
@@ -130,7 +134,7 @@ static bool run_steps(Cycle *cycle, GError **error)
     if (!cycle_is_sound(cycle, error) || !cycle_meet(cycle, error))
         return false;
     cycle_each_site(cycle, recover);
-    bool is_imported = import_all(cycle, error);
+    bool is_imported = replicas_check(cycle, error) && import_all(cycle, error);
     looks_drop(cycle, true);
     if (!is_imported || !cycle_is_sound(cycle, error) || !derive_and_export(cycle, error))
         return false;

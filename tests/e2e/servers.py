@@ -118,6 +118,18 @@ class Postgres:
         return f"postgresql://sync:{PASSWORD}@127.0.0.1:{self.port}/{database}"
 
 
+class Standby(Postgres):
+    def __init__(self, primary):
+        self.bin, self.user, self.settings, self.port = primary.bin, primary.user, primary.settings, free_port()
+        self.dir = f"{primary.dir}/standby"
+        os.mkdir(self.dir)
+        if self.user:
+            shutil.chown(self.dir, self.user)
+        source = f"host=127.0.0.1 port={primary.port} user=postgres"
+        self.tool("pg_basebackup", "-D", "data", "-d", source, "--write-recovery-conf", "--checkpoint=fast", "-N")
+        self.start()
+
+
 def through_psqlodbc(url, driver="PostgreSQL Unicode"):
     """The ODBC url of the database that a postgresql:// one names."""
     parts = urllib.parse.urlsplit(url)

@@ -5,6 +5,7 @@ import time
 
 import pytest
 from moments import paused
+from pairs import Pair, age, column, on_each_engine
 from world import Shop
 
 
@@ -268,6 +269,34 @@ def test_a_column_that_is_dropped_and_added_again_wipes_nothing(plain, small, mi
     assert plain.sync()["conflicts"] == 0
     assert cities(small) == {"Paris"}
     assert ("c0", None, "Paris") in small.agreed()[0]
+
+
+@on_each_engine
+@pytest.mark.parametrize("default", ["", " DEFAULT 'none'"])
+def test_a_last_column_that_is_back_before_the_next_cycle_wipes_nothing(world, engines, default):
+    pair = Pair(world, engines)
+    pair.names()
+    pair.app.load("t", ["name"], [("Ada",), ("Bob",), ("Cy",)])
+    age(pair.app, "t")
+    world.sync()
+    time.sleep(engines[1] == "mariadb")  # It tells the second in which a table was altered.
+    pair.app.sql("ALTER TABLE t DROP COLUMN name")
+    pair.app.sql(f"ALTER TABLE t ADD COLUMN name VARCHAR(20){default}")
+    pair.app.sql("UPDATE t SET name = 'Cyril' WHERE id = 502")
+    world.sync("--full")
+    assert column(pair.tidy, "name") == column(pair.app, "name") == ["Ada", "Bob", "Cyril"]
+
+
+def test_a_column_that_is_emptied_while_its_table_is_altered_is_an_edit(plain):
+    pair = Pair(plain, ("sqlite", "sqlite"))
+    pair.names()
+    pair.app.load("t", ["name"], [("Ada",), ("Bob",)])
+    age(pair.app, "t")
+    plain.sync()
+    pair.app.sql("ALTER TABLE t ADD COLUMN other TEXT")
+    pair.app.sql("UPDATE t SET name = NULL")
+    plain.sync()
+    assert column(pair.tidy, "name") == [None, None]
 
 
 def test_a_column_that_only_moves_is_no_edit(plain, small):

@@ -47,10 +47,11 @@ def test_a_target_that_is_no_longer_written_is_still_asked_about_its_last_transa
     assert killed.crm.count("customers") == MANY
 
 
-def test_batches_that_share_a_transaction_are_written_again_after_a_deadlock(plain):
+@pytest.mark.parametrize("options", [(), ("--bulk",)])
+def test_batches_that_share_a_transaction_are_written_again_after_a_deadlock(plain, options):
     shop = Shop(plain, ("sqlite", "postgres"))
     trouble_third_batch(shop, "RAISE deadlock_detected")
-    assert plain.sync()["exported"] == len(shop.agreed()[0]) == MANY
+    assert plain.sync(*options)["exported"] == len(shop.agreed()[0]) == MANY
     plain.assert_quiet()
 
 

@@ -1,14 +1,12 @@
 """PostgreSQL as it is met in production: few rights, a pooler, a standby, partitions, and a long way off."""
 
 import contextlib
-import os
 import re
-import shutil
 import time
 
 import pytest
 from pooler import Pooler
-from servers import PASSWORD, Postgres, Relay, free_port, wait_for
+from servers import PASSWORD, Relay, Standby, wait_for
 from world import Shop, World
 
 
@@ -98,18 +96,6 @@ def test_a_partition_obeys_the_trigger_of_its_parent(plain):
     plain.entity("t", {"name": "text"}, {"a": {}, "b": {}})
     plain.sync()
     assert plain.json("show", "t", "a:1")["systems"]["b"]["fields"] == {"name": "ADA"}
-
-
-class Standby(Postgres):
-    def __init__(self, primary):
-        self.bin, self.user, self.settings, self.port = primary.bin, primary.user, primary.settings, free_port()
-        self.dir = f"{primary.dir}/standby"
-        os.mkdir(self.dir)
-        if self.user:
-            shutil.chown(self.dir, self.user)
-        source = f"host=127.0.0.1 port={primary.port} user=postgres"
-        self.tool("pg_basebackup", "-D", "data", "-d", source, "--write-recovery-conf", "--checkpoint=fast", "-N")
-        self.start()
 
 
 def test_a_hot_standby_is_a_source_that_misses_no_late_commit(plain, shop):

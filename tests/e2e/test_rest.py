@@ -7,6 +7,7 @@ import urllib.request
 
 import pytest
 from apis import JsonServer
+from moments import back_up_hub
 from world import Shop
 
 
@@ -138,3 +139,18 @@ def test_a_refusal_is_a_reject(plain, api, linked):
     api.fault = lambda method, path: 422 if method == "POST" else None
     plain.sync(exit=1)
     assert plain.reasons() == ["refused"]
+
+
+def test_a_restored_hub_is_noticed_although_it_only_wrote_to_the_api(plain, api, linked):
+    for entity in (linked.customer, linked.order):
+        del entity["systems"]["erp"]
+    linked.fill(1)
+    plain.sync()
+    restore = back_up_hub(plain)
+    linked.crm.insert("customers", name="later")
+    plain.sync()
+    restore()
+    assert "resync --hub" in plain.run("sync", exit=3).stderr
+    plain.run("resync", "--hub")
+    plain.sync()
+    assert len(api.call("GET", "/people")) == linked.crm.count("customers") == 2

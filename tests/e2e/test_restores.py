@@ -57,6 +57,21 @@ def test_a_backup_from_before_the_first_cycle(plain, small):
     assert [city for _, _, city in small.agreed()[0]] == ["Lyon", "Paris", "Paris"]
 
 
+def test_tables_that_are_restored_without_their_receipts(plain, small):
+    plain.sync()
+    small.erp.sql("CREATE TABLE saved AS SELECT * FROM tiers")
+    small.crm.sql("UPDATE customers SET city = 'Lyon' WHERE name = 'c0'")
+    small.erp.sql("UPDATE tiers SET ville = 'Oslo' WHERE nom = 'c1'")
+    small.crm.sql("DELETE FROM customers WHERE name = 'c2'")
+    small.erp.insert("tiers", nom="later")
+    plain.sync()
+    before = small.agreed()
+    small.erp.raw.executescript("DELETE FROM tiers; INSERT INTO tiers SELECT * FROM saved; DELETE FROM navette_receipt")
+    plain.run("resync", "erp", "--rest", "linked")
+    plain.sync()
+    assert small.agreed() == before
+
+
 def test_a_soft_delete_that_was_lost_is_no_undelete(plain, small):
     small.erp.sql("ALTER TABLE tiers ADD COLUMN parti INTEGER DEFAULT 0")
     small.customer["systems"]["erp"]["deleted"] = {"column": "parti", "value": 1, "alive": 0}
@@ -261,6 +276,16 @@ def test_a_restored_hub_sees_that_a_key_has_passed_to_another_row(plain, reusing
     assert people(reusing) == [("Ann", "Oslo"), ("Cy", "Bern"), ("Di", "Riga")]
 
 
+def test_a_restored_hub_records_that_a_much_edited_row_outlives_its_delete(plain, reusing):
+    one, two = reusing
+    one.sql("DELETE FROM t WHERE name = 'Bob'")
+    two.sql("UPDATE t SET city = 'Pisa', job = 'vet' WHERE name = 'Bob'")
+    plain.run("resync", "--hub")
+    plain.sync()
+    assert people(reusing) == [("Ann", "Oslo"), ("Bob", "Pisa")]
+    assert [conflict["lost"]["system"] for conflict in plain.json("conflicts")] == ["one"]
+
+
 @pytest.mark.parametrize(
     "answer, expected",
     [
@@ -287,9 +312,8 @@ def test_resync_asks_of_a_row_that_may_or_may_not_be_new(plain, reusing, answer,
     assert people(reusing)[2:] == expected
 
 
-@pytest.mark.parametrize("match", ["none", ["email"]])
-def test_resync_finds_a_row_whose_record_has_had_two_keys_since(plain, small, match):
-    small.customer["match"] = match
+def lose_two_keys(plain, small):
+    """erp goes back to before c0 twice beat its delete there."""
     plain.sync()
     restore = back_up(small.erp.raw)
     for city in ("Lyon", "Nice"):
@@ -297,6 +321,12 @@ def test_resync_finds_a_row_whose_record_has_had_two_keys_since(plain, small, ma
         small.crm.sql("UPDATE customers SET city = ? WHERE name = 'c0'", city)
         plain.sync()
     restore()
+
+
+@pytest.mark.parametrize("match", ["none", ["email"]])
+def test_resync_finds_a_row_whose_record_has_had_two_keys_since(plain, small, match):
+    small.customer["match"] = match
+    lose_two_keys(plain, small)
     doubts = plain.json("resync", "erp", exit=match == "none")["doubts"]
     assert [doubt["link"] for doubt in doubts] == ["customer:1000=hub:1"] * (match == "none")
     plain.run("resync", "erp", "--rest", "linked")
@@ -305,19 +335,13 @@ def test_resync_finds_a_row_whose_record_has_had_two_keys_since(plain, small, ma
 
 
 def test_resync_asks_of_such_a_row_although_it_was_much_edited_since(plain, small):
-    plain.sync()
-    restore = back_up(small.erp.raw)
-    for city in ("Lyon", "Nice"):
-        small.erp.sql("DELETE FROM tiers WHERE nom = 'c0'")
-        small.crm.sql("UPDATE customers SET city = ? WHERE name = 'c0'", city)
-        plain.sync()
-    restore()
+    lose_two_keys(plain, small)
     small.erp.sql("UPDATE tiers SET courriel = 'edited' WHERE nom = 'c0'")
     assert "customer:1000=hub:1" in plain.run("resync", "erp", exit=1).stdout
 
 
-def add_cooks(plain, two):
-    two.create("cooks", "id INTEGER PRIMARY KEY, name TEXT")
+def add_cooks(plain, two, key="INTEGER PRIMARY KEY"):
+    two.create("cooks", f"id {key}, name TEXT")
     plain.config["entities"]["cooks"] = {
         "segment": {"of": "t", "rule": {"field": "job", "in": ["cook"]}, "carry": ["name"]},
         "systems": {"two": {"columns": {"name": "name"}}},
@@ -340,13 +364,15 @@ def test_a_member_who_returns_long_after_the_hubs_restore_takes_over_her_row(pla
     assert two.sql("SELECT name FROM cooks") == [("Ann",), ("Bob",)]
 
 
-def test_a_restore_does_not_bring_back_a_withdrawn_member(plain, reusing):
+@pytest.mark.parametrize("key, jobs", [("INTEGER PRIMARY KEY", ["chef"]), ("{key}", ["chef", "cook", "chef"])])
+def test_a_restore_does_not_bring_back_a_withdrawn_member(plain, reusing, key, jobs):
     one, two = reusing
-    add_cooks(plain, two)
+    add_cooks(plain, two, key)
     plain.sync()
     restore = back_up(two.raw)
-    one.sql("UPDATE t SET job = 'chef'")
-    plain.sync()
+    for job in jobs:
+        one.sql("UPDATE t SET job = ? WHERE name = 'Ann'", job)
+        plain.sync()
     restore()
     assert "cooks:1=hub:1" in plain.run("resync", "two", exit=1).stdout
     plain.run("resync", "two", "--rest", "linked")

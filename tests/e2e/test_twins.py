@@ -1,9 +1,10 @@
 """Two systems that are one database, however their URLs are spelled; and copies, which are not."""
 
+import contextlib
 import shutil
 
 import pytest
-from servers import Postgres, through_psqlodbc
+from servers import Postgres, Standby, through_psqlodbc
 
 
 def symlink(system):
@@ -85,3 +86,17 @@ def test_a_clone_of_a_server_is_another_system(plain, server_of):
         assert plain.sync()["exported"] == 4
     finally:
         clone.close()
+
+
+def test_a_table_is_not_copied_into_itself_through_a_standby(plain):
+    crm, bindings = original(plain, "postgres")
+    bindings["erp"]["direction"] = "import"
+    with contextlib.closing(Standby(crm.server)) as standby:
+        plain.config["systems"]["erp"] = {"url": standby.url(crm.database)}
+        for _ in range(2):
+            assert '"erp" is a replica of "crm"' in plain.run("sync", exit=2).stderr
+        assert crm.count("t") == 2
+        other = plain.system("crm", "postgres")
+        other.create("t", "id {key}, name VARCHAR(20)")
+        plain.config["hub"] = "sqlite:other.db"
+        assert plain.sync()["exported"] == 2

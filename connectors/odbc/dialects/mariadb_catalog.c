@@ -149,6 +149,7 @@ static bool look_up(Odbc *self, Location location, Table **out, GError **error)
     table->is_view = value_to_int(rows->values[2]);
     note_engine(table, rows->values[3]);
     table->identity = value_copy(table->arena, rows->values[4]).data;
+    table->revision = value_copy(table->arena, rows->values[5]).data;
     if (!read_columns(self, table, error))
         return false;
     return table->is_view ? read_view(self, table, *(const Location *)table->private_data, error)

@@ -113,18 +113,21 @@ static bool find_horizon(Odbc *self, const char *age_us, char **memory, Horizon 
         look = take_look(self, age_us, &clock, writers, error);
         if (look == LOOK_FAILED)
             return false;
-        *out = (Horizon){clock.now_us, MIN(last_us, clock.now_us), NULL};
+        *out = (Horizon){.now_us = clock.now_us, .safe_us = MIN(last_us, clock.now_us)};
         if (look == LOOK_STALE && clock.now_us - last_us < RECENT_US)
             return true;
     }
     if (look == LOOK_FORBIDDEN || clock.replica) {
-        *out = (Horizon){clock.now_us, clock.now_us - SQL_WIDE_MARGIN_US, clock.replica ? REPLICA : NO_PRIVILEGE};
+        *out = (Horizon){.now_us = clock.now_us,
+                         .safe_us = clock.now_us - SQL_WIDE_MARGIN_US,
+                         .caveat = clock.replica ? REPLICA : NO_PRIVILEGE,
+                         .is_replica = clock.replica};
         return true;
     }
     if (!*memory && (writers->count || look == LOOK_STALE) && !read_server_start(self, clock.now_us, &start_us, error))
         return false;
     if (look == LOOK_STALE) {
-        *out = (Horizon){clock.now_us, MAX(out->safe_us, start_us), POLLED};
+        *out = (Horizon){.now_us = clock.now_us, .safe_us = MAX(out->safe_us, start_us), .caveat = POLLED};
         return true;
     }
     OpenTransaction *open = arena_array(writers->arena, OpenTransaction, writers->count);

@@ -42,15 +42,29 @@ static bool deliver_all(Delivery *delivery, GError **error)
     }
 }
 
+/* A bulk load is one transaction, so all of it is tried again. */
+static void deliver_with_bulk(Delivery *delivery, GError **error)
+{
+    for (int tries = 0;; tries++) {
+        bool has_started = transaction_start_bulk(delivery, error);
+        if (has_started && deliver_all(delivery, error) &&
+            (!delivery->is_bulk || transaction_end_bulk(delivery, error)))
+            return;
+        if (!transaction_undo(delivery, error) || (has_started && !delivery->is_bulk) ||
+            !site_may_retry(delivery->site, tries, error))
+            return;
+        delivery->is_bulk = false;
+        lineup_start_again(delivery);
+    }
+}
+
 bool flow_deliver(Flow *flow, const GArray *ids, GError **error)
 {
     Delivery delivery = {
         .flow = flow, .site = flow->site, .ids = ids, .is_over = ids && !ids->len, .counter = flow->progress->counter};
     delivery.most_hauled = flow->cycle->options->batch_rows ? 2 : 0;
     g_autoptr(GError) fault = NULL;
-    if (!transaction_start_bulk(&delivery, &fault) || !deliver_all(&delivery, &fault) ||
-        (delivery.is_bulk && !transaction_end_bulk(&delivery, &fault)))
-        transaction_undo(&delivery, &fault);
+    deliver_with_bulk(&delivery, &fault);
     haul_clear(&delivery.haul);
     bool ok = error_is(fault, ERROR_HUB) || flow->cycle->error || lineup_settle(&delivery, error);
     g_clear_pointer(&delivery.done, shipment_free);

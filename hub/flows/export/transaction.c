@@ -49,6 +49,7 @@ static bool send_writes(Delivery *delivery, GError **error)
     Shipment *shipment = delivery->now;
     Cycle *cycle = delivery->flow->cycle;
     bool keeps_intent = delivery_is_real(delivery) && !delivery_has_transactions(delivery);
+    delivery->flow->progress->owes_witness |= keeps_intent && shipment_has(shipment, DUTY_INSERT);
     if (keeps_intent && (!lineup_settle(delivery, error) || !shipment_refresh(shipment, error) ||
                          !(flow_is_stream(delivery->flow) ? repeats_guard : doubts_raise)(shipment, error) ||
                          !cycle_commit(cycle, true, error)))

@@ -14,8 +14,6 @@
 #include "hub/flows/receipts.h"
 #include "hub/flows/references.h"
 
-/* For stamps that applications make themselves, a little before they commit. */
-#define OVERLAP_US (4 * US_PER_SECOND)
 #define DELETES_KEPT_US (30 * US_PER_DAY)
 enum { AUDIT_SHARE = 50, LEAST_BACKWARDS = 3 };
 
@@ -33,7 +31,7 @@ static bool is_audit_due(const Flow *flow)
 /* Nothing shows how far, so the edits made since may have any stamp. */
 static bool was_clock_set_back(const Flow *flow)
 {
-    return flow->site->horizon.now_us + OVERLAP_US < flow->progress->position_us;
+    return flow->site->horizon.now_us + READING_OVERLAP_US < flow->progress->position_us;
 }
 
 static bool is_whole_due(const Flow *flow)
@@ -45,7 +43,7 @@ static bool is_whole_due(const Flow *flow)
 static int64_t position_of(const Flow *flow)
 {
     const CycleOptions *options = flow->cycle->options;
-    int64_t since_us = MIN(flow->progress->position_us, flow->site->horizon.safe_us) - OVERLAP_US;
+    int64_t since_us = MIN(flow->progress->position_us, flow->site->horizon.safe_us) - READING_OVERLAP_US;
     return options->has_since ? MIN(since_us, options->since_us + flow_merge(flow).skew_us) : since_us;
 }
 
@@ -181,7 +179,7 @@ static bool read_flow(Flow *flow, GError **error)
     if (!flow->progress->met && !store_has_live(flow->cycle->store, flow->entity, &has_records, error))
         return false;
     flow->reading->is_alone = !has_records && !flow->progress->links;
-    return echoes_open(flow, flow->site->horizon.safe_us - OVERLAP_US, error) && read_rows(flow, error) &&
+    return echoes_open(flow, flow->site->horizon.safe_us - READING_OVERLAP_US, error) && read_rows(flow, error) &&
            check_stamps(flow, error) && intake_retry(flow, STAGE_RETRY, flow->rejects.last_import, error);
 }
 

@@ -11,6 +11,7 @@
 #include "hub/flows/references.h"
 #include "hub/ledger/family.h"
 #include "hub/merge/edit.h"
+#include "hub/model/key.h"
 
 enum { LEAST_LIMIT = 25 };
 
@@ -135,7 +136,11 @@ static Fault find_obstacle(const Removal *removal, const Record *record, Arena *
     const Flow *flow = removal->flow;
     const Flow *child = g_hash_table_lookup(removal->blocked, ID_KEY(record->id));
     const char *system = flow->binding->system->name;
-    if (!removal->is_allowed && (removal->is_mass || link_of(flow, record)->flags & LINK_HELD))
+    const Link *link = link_of(flow, record);
+    if (!removal->is_allowed && link->flags & LINK_HELD && key_is_void(link->key))
+        return (Fault){REASON_MASS_DELETE, NULL,
+                       arena_printf(arena, "its delete is held, and another row has taken its key in %s", system)};
+    if (!removal->is_allowed && (removal->is_mass || link->flags & LINK_HELD))
         return (Fault){REASON_MASS_DELETE, NULL,
                        arena_printf(arena, "more rows than `max_deletes` allows went from %s within an hour", system)};
     if (g_hash_table_contains(removal->held, ID_KEY(record->id)))

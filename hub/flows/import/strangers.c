@@ -54,6 +54,20 @@ static void part(Flow *flow, Records *records, Record *record, Value doubted_key
     g_hash_table_insert(flow->reading->gone, ID_KEY(record->id), GINT_TO_POINTER(GONE_HARD));
 }
 
+/* The row may be the record's after all, much edited. No delete of the record would then last. */
+static void note_likeness(const Flow *flow, Records *records, const Record *record, const Row *row)
+{
+    const System *system = flow->binding->system;
+    Conflict conflict = {.hub_id = record->id,
+                         .at_us = flow->cycle->started_us,
+                         .kept_system = system,
+                         .lost_system = record->deleted_us ? record->deleted_by : system,
+                         .kept = value_of(arena_printf(records->arena, "row %s, as a new record", row->key.data)),
+                         .lost = value_of("deleted")};
+    if (match_likeness(flow->binding, record, row, INT64_MAX).same)
+        g_array_append_val(records->conflicts, conflict);
+}
+
 static Fault doubt_of(const Record *held, Arena *arena)
 {
     return (Fault){REASON_AMBIGUOUS_MATCH, NULL,
@@ -81,6 +95,8 @@ bool strangers_part(Flow *flow, Records *records, const Rows *rows, Record **lin
             continue;
         Record *held = earlier[i] ? earlier[i] : linked[i];
         bool is_doubted = is_held(flow, held) && !removal_is_allowed(flow) && is_much_like(flow, held, &rows->rows[i]);
+        if (linked[i] && !is_held(flow, linked[i]))
+            note_likeness(flow, records, linked[i], &rows->rows[i]);
         if (linked[i])
             part(flow, records, linked[i], is_doubted && !earlier[i] ? keys[i] : VALUE_NULL);
         if (is_doubted)
