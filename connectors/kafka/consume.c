@@ -274,10 +274,10 @@ static bool fetch_offset(Reader *reader, int index, int64_t offset, Batch *out, 
 
 static bool fetch_from(Reader *reader, int index, const Batch *places, Batch *out, GError **error)
 {
-    g_autoptr(GArray) offsets = g_array_new(FALSE, FALSE, sizeof(int64_t));
+    g_autoptr(GArray) offsets = ids_new();
     for (const Value *place = places->values; place < batch_row(places, places->count); place += 2)
         if (value_to_int(place[0]) == index)
-            g_array_append_vals(offsets, &(int64_t){value_to_int(place[1])}, 1);
+            ids_add(offsets, value_to_int(place[1]));
     g_array_sort(offsets, ids_compare);
     int64_t oldest = 0, end = 0;
     bool ok = !offsets->len || find_ends(reader, index, &oldest, &end, error);

@@ -3,24 +3,9 @@
 #include <math.h>
 
 #include "connectors/sqlite/internal.h"
+#include "hub/model/decimal.h"
 
 #define INEXACT "would be altered, as SQLite keeps it as a number there"
-
-/* Only an integer that prints as it is spelled. */
-static bool plain_integer(Value value, int64_t *out)
-{
-    const char *digit = value.data + (value.data[0] == '-');
-    const char *end = value.data + value.size;
-    if (digit == end || (*digit == '0' && value.size > 1))
-        return false;
-    int64_t number = 0;
-    for (; digit < end; digit++)
-        if (!g_ascii_isdigit(*digit) || __builtin_mul_overflow(number, 10, &number) ||
-            __builtin_add_overflow(number, value.data[0] == '-' ? '0' - *digit : *digit - '0', &number))
-            return false;
-    *out = number;
-    return true;
-}
 
 /* As SQLite sees it: decimal notation only, with any spaces around it. */
 static bool looks_numeric(Value value, double *out)
@@ -71,7 +56,7 @@ const char *datum_make(Value value, Type type, Affinity affinity, Arena *scratch
             *out = of_real(real, affinity);
         return NULL;
     }
-    if (affinity != AFFINITY_REAL && plain_integer(value, &out->integer)) {
+    if (affinity != AFFINITY_REAL && decimal_is_plain_integer(value, &out->integer)) {
         out->kind = SQLITE_INTEGER;
         return NULL;
     }

@@ -7,9 +7,10 @@
 
 /* A refused body is read to its end, up to this, since most clients cannot hear a reply while they send. */
 enum { MOST_DRAINED_BYTES = 16 * MAX_BODY_BYTES };
+enum { MAX_PARAMETERS = 100 };
 
 typedef struct {
-    bool url_is_long, url_has_nul;
+    bool url_is_long, url_is_crowded, url_has_nul;
     bool has_started;
     const Route *route;
     char *entity;
@@ -18,10 +19,22 @@ typedef struct {
     Reply early; /* Known from the headers alone. */
 } Exchange;
 
+/* When a query's parameters fill a connection's memory, libmicrohttpd 0.9.75 sends no reply. It parses them from this
+ * very buffer, after our call, so those past the limit are run together. Returns whether there were any. */
+static bool cap_parameters(char *url)
+{
+    size_t count = 1;
+    for (char *at = strchr(url, '?'); at && (at = strchr(at + 1, '&'));)
+        if (++count > MAX_PARAMETERS)
+            *at = ' ';
+    return count > MAX_PARAMETERS;
+}
+
 void *exchange_begin(void *unused G_GNUC_UNUSED, const char *url, struct MHD_Connection *connection G_GNUC_UNUSED)
 {
     Exchange *exchange = g_new0(Exchange, 1);
     exchange->url_is_long = strlen(url) > MAX_URL_BYTES;
+    exchange->url_is_crowded = cap_parameters((char *)url);
     exchange->url_has_nul = strstr(url, "%00") != NULL;
     exchange->body = g_string_new(NULL);
     return exchange;
@@ -74,6 +87,8 @@ static Reply admit(const Site *site, Exchange *exchange, struct MHD_Connection *
     bool looks = strcmp(method, MHD_HTTP_METHOD_GET) == 0 || strcmp(method, MHD_HTTP_METHOD_HEAD) == 0;
     if (exchange->url_is_long)
         return reply_refusal(MHD_HTTP_URI_TOO_LONG, "the URL is over %d bytes", MAX_URL_BYTES);
+    if (exchange->url_is_crowded)
+        return reply_refusal(MHD_HTTP_URI_TOO_LONG, "the URL has over %d parameters", MAX_PARAMETERS);
     if (looks && strcmp(path, "/healthz") == 0)
         return reply_new(MHD_HTTP_OK, "text/plain", "ok\n", NULL);
 

@@ -53,6 +53,10 @@ json_object *post_resync(Request *request, GError **error)
     ResyncAnswers answers = {0};
     if (!request_texts(request, "link", &links, error) || !request_text(request, "rest", &answers.rest, error))
         return NULL;
+    if (hub && (*links || answers.rest)) {
+        error_set(error, ERROR_USAGE, "\"link\" and \"rest\" are for a restored system");
+        return NULL;
+    }
     answers.links = links;
     return hub ? resync_hub(request->loan.mapping, request->connectors, error)
                : resync_system(request->loan.mapping, request->connectors, system, answers, error);

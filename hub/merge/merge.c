@@ -287,31 +287,38 @@ static void end_ping_pong(Records *records, Record *record)
             record_clear_reject(records, record, &records->entity->bindings[i], DIRECTION_EXPORT);
 }
 
+/* Returns whether the row holds an edit that a system which deleted the record cannot have seen. */
+static bool merge_fields(Merging *m)
+{
+    const Entity *entity = m->records->entity;
+    bool edited = false;
+    for (size_t i = 0; i < entity->n_fields && !(m->record->flags & RECORD_FORGOTTEN); i++) {
+        const Field *field = &entity->fields[i];
+        Value value = m->row->values[i];
+        if (value_is_skip(value))
+            continue;
+        bool retyped = m->link->epoch < m->merge->retypings[i].epoch;
+        bool linking = m->link->epoch < m->merge->field_epochs[i] || (retyped && has_no_base(m, field, value));
+        guint n_conflicts = m->records->conflicts->len;
+        unsigned before = m->result;
+        m->result = 0;
+        if (retyped && !linking && reads_as_before(m, field, value))
+            restate(m, field, value);
+        else
+            merge_field(m, field, value, linking);
+        /* With no epoch, the row was linked while it was rejected: the deleter never saw its values. */
+        edited |= (!linking || !m->link->epoch) && (m->result & MERGED_HUB || m->records->conflicts->len > n_conflicts);
+        m->result |= before;
+    }
+    return edited;
+}
+
 unsigned merge_row(const Merge *merge, Records *records, Record *record, const Row *row)
 {
-    const Entity *entity = records->entity;
     Merging m = start(merge, records, record, row);
     bool imports = merge->binding->direction & DIRECTION_IMPORT;
-    bool undeleted = m.link->flags & LINK_SOFT_DELETED, edited = false;
-    guint n_conflicts = records->conflicts->len;
-
-    for (size_t i = 0; i < entity->n_fields && !(record->flags & RECORD_FORGOTTEN); i++) {
-        if (value_is_skip(row->values[i]))
-            continue;
-        bool retyped = m.link->epoch < merge->retypings[i].epoch;
-        bool linking =
-            m.link->epoch < merge->field_epochs[i] || (retyped && has_no_base(&m, &entity->fields[i], row->values[i]));
-        unsigned before = m.result;
-        m.result = 0;
-        if (retyped && !linking && reads_as_before(&m, &entity->fields[i], row->values[i]))
-            restate(&m, &entity->fields[i], row->values[i]);
-        else
-            merge_field(&m, &entity->fields[i], row->values[i], linking);
-        /* With no epoch, the row was linked while it was rejected: the deleter never saw its values. */
-        edited |= (!linking || !m.link->epoch) && (m.result & MERGED_HUB || records->conflicts->len > n_conflicts);
-        n_conflicts = records->conflicts->len;
-        m.result |= before;
-    }
+    bool undeleted = m.link->flags & LINK_SOFT_DELETED;
+    bool edited = merge_fields(&m);
 
     uint32_t past = LINK_OUTSIDE | LINK_SOFT_DELETED | LINK_RESTORED;
     if (m.link->flags & past || m.link->epoch != merge->epoch || record->flags & RECORD_INCOMPLETE) {

@@ -321,3 +321,21 @@ Value decimal_divide(Arena *arena, Value number, Value factor)
     exponent = (long)numeral.whole.size - done - exponent;
     return spell_digits(arena, numeral.negative, digits, done + 1, exponent, rest * 2 >= divisor);
 }
+
+bool decimal_is_plain_integer(Value value, int64_t *number)
+{
+    enum { MOST_DIGITS = 19 };
+    bool negative = value.size && value.data[0] == '-';
+    size_t digits = value.size - negative;
+    if (!digits || digits > MOST_DIGITS || (value.data[negative] == '0' && value.size > 1))
+        return false;
+    uint64_t magnitude = 0;
+    for (size_t i = negative; i < value.size; i++) {
+        unsigned digit = (unsigned)(value.data[i] - '0');
+        if (digit > 9)
+            return false;
+        magnitude = magnitude * 10 + digit;
+    }
+    *number = (int64_t)(negative ? 0 - magnitude : magnitude);
+    return magnitude <= (uint64_t)INT64_MAX + negative;
+}

@@ -26,3 +26,6 @@ Value decimal_trim(Arena *arena, Value number);             /* Drops the zeros t
  * rounded, closely enough to give `number` back when it is multiplied and rounded to its former scale. */
 Value decimal_multiply(Arena *arena, Value number, Value factor);
 Value decimal_divide(Arena *arena, Value number, Value factor);
+
+/* Whether any text is a 64-bit integer, spelled as value_of_int() would. */
+bool decimal_is_plain_integer(Value value, int64_t *number);

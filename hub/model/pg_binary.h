@@ -7,8 +7,6 @@
 enum {
     OID_BOOL = 16,
     OID_BYTEA = 17,
-    OID_CHAR = 18,
-    OID_NAME = 19,
     OID_INT8 = 20,
     OID_INT2 = 21,
     OID_INT4 = 23,

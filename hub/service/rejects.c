@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "hub/base/error.h"
+#include "hub/base/ids.h"
 #include "hub/base/wording.h"
 #include "hub/service/desk.h"
 #include "hub/service/names.h"
@@ -163,12 +164,11 @@ static bool set_aside(Records *records, void *binding, GError **error G_GNUC_UNU
 static bool set_links_aside(Ledger *ledger, const Binding *binding, const Batch *rows, GError **error)
 {
     Store *store = ledger_store(ledger);
-    g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(int64_t));
+    g_autoptr(GArray) ids = ids_new();
     for (size_t i = 0; i < rows->count; i++) {
         const Value *row = batch_row(rows, i);
-        int64_t hub_id = value_to_int(row[HUB_ID]);
         if (value_to_int(row[BINDING]) == store_binding_id(store, binding) && direction_of(row) == DIRECTION_EXPORT)
-            g_array_append_val(ids, hub_id);
+            ids_add(ids, value_to_int(row[HUB_ID]));
     }
     return ledger_edit_ids(ledger, binding->entity, ids, set_aside, (Binding *)binding, error);
 }

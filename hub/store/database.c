@@ -64,21 +64,3 @@ char *bulk_pairs(const Bulk *bulk, size_t first, const char *separator, const ch
         g_string_append_printf(text, "%s%s = %s%zu", i > first ? separator : "", bulk->columns[i], prefix, base + i);
     return g_string_free(text, FALSE);
 }
-
-bool value_is_plain_integer(Value value, int64_t *number)
-{
-    enum { MOST_DIGITS = 19 };
-    bool negative = value.size && value.data[0] == '-';
-    size_t digits = value.size - negative;
-    if (!digits || digits > MOST_DIGITS || (value.data[negative] == '0' && value.size > 1))
-        return false;
-    uint64_t magnitude = 0;
-    for (size_t i = negative; i < value.size; i++) {
-        unsigned digit = (unsigned)(value.data[i] - '0');
-        if (digit > 9)
-            return false;
-        magnitude = magnitude * 10 + digit;
-    }
-    *number = (int64_t)(negative ? 0 - magnitude : magnitude);
-    return magnitude <= (uint64_t)INT64_MAX + negative;
-}

@@ -84,6 +84,3 @@ char *statement_expand(const DatabaseType *type, const char *sql, const char *ro
                        void (*parameter)(GString *text, size_t index, const Type *types), const Type *types);
 /* `"a" = PREFIX1`, and so on from column `first`, joined by `separator`. Column 0 has the number `base`. */
 char *bulk_pairs(const Bulk *bulk, size_t first, const char *separator, const char *prefix, size_t base);
-
-/* Whether the value is an integer, spelled as value_of_int() would. */
-bool value_is_plain_integer(Value value, int64_t *number);

@@ -1,5 +1,6 @@
 /* Records out of the entities' tables. */
 #include "hub/base/ids.h"
+#include "hub/model/decimal.h"
 #include "hub/store/internal.h"
 
 /* Rows of the result become records in place: their bytes are read straight into the records' arena. */
@@ -198,7 +199,7 @@ static bool may_find_any(Store *store, const Binding *binding, const Probe *prob
         return true;
     Value ends[] = {probe->rows->values[0], probe->rows->values[probe->rows->count - 1]};
     int64_t last = 0;
-    if (!value_is_plain_integer(ends[1], &last) || ends[0].size != ends[1].size || ends[0].data[0] == '-')
+    if (!decimal_is_plain_integer(ends[1], &last) || ends[0].size != ends[1].size || ends[0].data[0] == '-')
         return true;
     g_autofree char *sql = g_strdup_printf("SELECT 1 FROM %s t WHERE %s BETWEEN ? AND ? LIMIT 1",
                                            store_table(store, binding->entity), store_key_column(store, binding));

@@ -1,6 +1,6 @@
 #include "hub/store/memo.h"
 
-#include "hub/store/database.h"
+#include "hub/model/decimal.h"
 
 /* A small cycle is not worth clearing 16 MB for. */
 enum { FEW_ROWS = 1024, FEW_PAIRS = 1 << 12, MOST_PAIRS = 1 << 20 };
@@ -59,14 +59,14 @@ static Pair *by_key(const Memo *memo, const Binding *binding, int64_t key)
 void memo_put(Memo *memo, const Binding *binding, int64_t id, Value key)
 {
     Pair pair = {.id = id};
-    if (covers(memo, binding) && value_is_plain_integer(key, &pair.key))
+    if (covers(memo, binding) && decimal_is_plain_integer(key, &pair.key))
         *by_id(memo, binding, id) = *by_key(memo, binding, pair.key) = pair;
 }
 
 static void forget(Memo *memo, const Binding *binding, int64_t id, Value key)
 {
     int64_t number = 0;
-    if (value_is_plain_integer(key, &number))
+    if (decimal_is_plain_integer(key, &number))
         *by_id(memo, binding, id) = *by_key(memo, binding, number) = (Pair){0};
 }
 
@@ -89,7 +89,7 @@ void memo_follow(Memo *memo, const Records *records)
 int64_t memo_id(const Memo *memo, const Binding *binding, Value key)
 {
     int64_t number = 0;
-    if (!covers(memo, binding) || !value_is_plain_integer(key, &number))
+    if (!covers(memo, binding) || !decimal_is_plain_integer(key, &number))
         return 0;
     const Pair *pair = by_key(memo, binding, number);
     return pair->key == number ? pair->id : 0;

@@ -1,4 +1,5 @@
 /* Ids or keys to look up, put in the order of their index. */
+#include "hub/model/decimal.h"
 #include "hub/store/internal.h"
 
 typedef struct {
@@ -57,7 +58,7 @@ Probe probe_of_keys(const Value *keys, size_t count)
             continue;
         Sought *next = &sought[used++];
         *next = (Sought){.position = i};
-        if (!value_is_plain_integer(keys[i], &next->number))
+        if (!decimal_is_plain_integer(keys[i], &next->number))
             next->text = store_key_encode(probe.rows->arena, keys[i]);
     }
     probe_fill(&probe, sought, used, keys);

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "hub/model/decimal.h"
+
 /* A value in one of SQLite's storage classes. */
 typedef struct {
     int kind;
@@ -20,7 +22,7 @@ static Native to_native(Type type, Value value)
     if (type == TYPE_BOOLEAN)
         return (Native){.kind = SQLITE_INTEGER, .integer = value.data[0] == 't'};
     if ((type == TYPE_INTEGER || type == TYPE_REF || type == TYPE_ANY || type == TYPE_DECIMAL) &&
-        value_is_plain_integer(value, &native.integer)) {
+        decimal_is_plain_integer(value, &native.integer)) {
         native.kind = SQLITE_INTEGER;
     } else if (numeric) {
         /* SQLite would turn NaN into null. As text it sorts above every number, as it does in PostgreSQL. */

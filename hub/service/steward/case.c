@@ -51,6 +51,14 @@ const char *case_name(const Case *self, const Record *record)
     return arena_printf(arena, "%s %s", self->entity->name, record_name(arena, record, self->entity, NULL));
 }
 
+Record *case_create(Case *self, GError **error)
+{
+    Record *made = ledger_create(self->desk.ledger, self->records, error);
+    if (made)
+        made->modified_us = self->desk.now_us;
+    return made;
+}
+
 void case_note(Case *self, const Record *record, Event event)
 {
     event.hub_id = record->id;

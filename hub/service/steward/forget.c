@@ -145,12 +145,11 @@ static const Record *find_or_adopt(Case *self, const char *row, GError **error)
         return NULL;
     if (!is_stray)
         return find_record(self->desk.store, self->records, row, error);
-    Record *record = ledger_create(self->desk.ledger, self->records, error);
+    Record *record = case_create(self, error);
     if (!record)
         return NULL;
     Value key;
     const Binding *binding = find_binding(self->entity, row, &key);
-    record->modified_us = self->desk.now_us;
     links_adopt(self, record, binding, key);
     return ledger_save(self->desk.ledger, self->records, error) ? record : NULL;
 }

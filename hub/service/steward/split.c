@@ -115,21 +115,13 @@ static bool check_shared(const Case *self, const Record *record, const char *row
            error_set(error, ERROR_USAGE, "%s is a record of its own already, hub:%" PRId64, row, record->id);
 }
 
-static Record *create(Case *self, GError **error)
-{
-    Record *made = ledger_create(self->desk.ledger, self->records, error);
-    if (made)
-        made->modified_us = self->desk.now_us;
-    return made;
-}
-
 static bool split_record(Case *self, const char *row, const Binding *binding, GError **error)
 {
     Record *record = find_record(self->desk.store, self->records, row, error);
     if (!record || !case_check_live(self, record, error) || !check_shared(self, record, row, error) ||
         !links_check_settled(self, record, error))
         return false;
-    Record *made = create(self, error);
+    Record *made = case_create(self, error);
     if (!made || !divide(self, record, made, binding, error) || !case_save(self, record, error) ||
         !case_save(self, made, error))
         return false;
@@ -148,7 +140,7 @@ static bool split_record(Case *self, const char *row, const Binding *binding, GE
 /* A row that `match` could not place is none of its candidates. */
 static bool split_stray(Case *self, const char *row, const Binding *binding, Value key, GError **error)
 {
-    Record *made = create(self, error);
+    Record *made = case_create(self, error);
     if (!made)
         return false;
     made->flags |= RECORD_INCOMPLETE;
