@@ -41,6 +41,36 @@ bool reuse_part(Flow *flow, const Row *deletes, size_t count, GHashTable *gone, 
     return flow_save(flow, records, error);
 }
 
+bool reuse_part_unlike(Flow *flow, const Row *deletes, size_t count, GHashTable *gone, GError **error)
+{
+    if (port_natural_key(flow->port).count)
+        return true;
+    g_autoptr(Records) records = records_new(flow->entity);
+    g_autoptr(Arena) arena = arena_new();
+    g_autofree Value *keys = reading_keys(&(Rows){.rows = (Row *)deletes, .count = count});
+    g_autofree Record **found = g_new(Record *, count);
+    Rows rows = {.arena = arena};
+    if (!reading_fetch(flow, keys, count, false, &rows, error) || !references_resolve(flow, &rows, NULL, error) ||
+        !store_load_keys(flow->cycle->store, records, flow->binding, keys, count, found, error))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        Link *link = found[i] ? &found[i]->links[flow->binding->index] : NULL;
+        if (!link || deletes[i].stamp_us <= MAX(link->since_us, flow->progress->position_us - 1))
+            continue;
+        const Row *row = &rows.rows[i];
+        Likeness likeness =
+            row->state == ROW_LIVE ? match_likeness(flow->binding, found[i], row, INT64_MAX) : (Likeness){0};
+        if (likeness.different > likeness.same) {
+            record_void(records, found[i], flow->binding);
+            g_hash_table_insert(gone, ID_KEY(found[i]->id), GINT_TO_POINTER(GONE_HARD));
+        } else {
+            link->since_us = deletes[i].stamp_us;
+            found[i]->dirty = true;
+        }
+    }
+    return flow_save(flow, records, error);
+}
+
 static bool catch_up(Flow *flow, bool *any, GError **error)
 {
     if (!is_watched(flow))

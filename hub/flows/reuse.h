@@ -10,6 +10,9 @@ bool reuse_is_watched(const Flow *flow);
 /* Voids the links whose rows these deletes took. Their records go into `gone`; or, if that is NULL, are left to the
  * next import. */
 bool reuse_part(Flow *flow, const Row *deletes, size_t count, GHashTable *gone, GError **error);
+/* The same in an import, for a table where only the application gives a key again. That is often to replace the row, so
+ * one that keeps at least half of its values is taken as edited. */
+bool reuse_part_unlike(Flow *flow, const Row *deletes, size_t count, GHashTable *gone, GError **error);
 
 /* Under the write lock: does that for the deletes since the import, in those tables, so that no write goes to a row
  * that only has the same key, or refers to one. `*any` is set if there were some. */

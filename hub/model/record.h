@@ -53,7 +53,7 @@ typedef struct {
     uint32_t flags;
     uint32_t epoch;   /* The binding's epoch at the last merge. A column that changed since has no valid shadow. */
     int64_t counter;  /* The receipt counter when the link was made, or was undone. */
-    int64_t since_us; /* When it was made; 0 unless the table reuses keys. */
+    int64_t since_us; /* When it was made, where a recorded delete of its key may be older; else 0. */
     Value former_key; /* The key that it had until it was last undone: for `resync`, and so that a send is made once. */
     Slot *slots;      /* One per field. Without a key, only under LINK_IN_DOUBT: the shadows are what was sent. */
 } Link;

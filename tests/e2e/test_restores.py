@@ -405,6 +405,26 @@ def test_a_key_reused_straight_after_prepare_is_a_new_record(plain, reusing):
     assert people(reusing) == [("Ann", "Oslo"), ("Cy", "Bern")]
 
 
+@on_each_engine
+def test_a_key_that_the_application_gives_again_is_a_new_record_unless_the_row_is_replaced(world, shop):
+    shop.fill(3)
+    world.run("prepare", "--apply")
+    world.sync()
+    shop.crm.sql("DELETE FROM customers WHERE id = 3")
+    world.sync()
+    shop.crm.sql("DELETE FROM customers")
+    shop.crm.insert("customers", id=1, name="other", city="Paris")
+    shop.crm.insert("customers", id=2, name="c1", email="c1@example.com", city="Lyon")
+    shop.crm.insert("customers", id=3, name="third")
+    world.sync()
+    shop.crm.sql("UPDATE customers SET name = upper(name), email = NULL, city = 'Oslo'")
+    shop.crm.sql("UPDATE customers SET name = 'renamed' WHERE id = 3")
+    world.sync("--since", "1h")
+    assert sorted(world.hub("SELECT name FROM customer WHERE deleted_at IS NOT NULL")) == [("c0",), ("c2",)]
+    assert shop.names() == ["C1", "OTHER", "renamed"]
+    world.assert_quiet()
+
+
 def test_a_reused_key_is_noticed_after_a_first_cycle_that_found_no_safe_position(plain):
     one, two = (plain.system(name, "sqlite") for name in ("one", "two"))
     for system in (one, two):

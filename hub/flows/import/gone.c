@@ -54,9 +54,9 @@ static bool follow_deletes(Flow *flow, Row *deletes, size_t count, GError **erro
         }
     }
     rows.count = present;
-    return !present ||
-           ((!port_table(flow->port)->reuses_keys || reuse_part(flow, deletes, present, flow->reading->gone, error)) &&
-            intake_rows(flow, &rows, STAGE_SCAN, error));
+    return !present || ((port_table(flow->port)->reuses_keys ? reuse_part : reuse_part_unlike)(
+                            flow, deletes, present, flow->reading->gone, error) &&
+                        intake_rows(flow, &rows, STAGE_SCAN, error));
 }
 
 bool gone_follow_record(Flow *flow, bool *complete, GError **error)
@@ -73,7 +73,7 @@ bool gone_follow_record(Flow *flow, bool *complete, GError **error)
     if (!ASK(flow->site, port_deleted_keys(flow->port, since_us, GONE_MOST_RECORDED, &deletes, complete, error)))
         return false;
     /* The rows of this snapshot came after its deletes, and before any that it does not show. */
-    reading->linked_us = *complete || deletes.count ? since_us - 1 : 0;
+    reading->linked_us = (*complete && table->reuses_keys) || deletes.count ? since_us - 1 : 0;
     for (size_t i = 0; i < deletes.count; i++)
         reading->linked_us = MAX(reading->linked_us, deletes.rows[i].stamp_us);
     *complete &= has_links;

@@ -322,7 +322,7 @@ bool intake_rows(Flow *flow, Rows *rows, Stage stage, GError **error)
         return false;
     /* It borrows from the ledger, which another thread may have loaded anew while parents were fetched. */
     Intake in = {flow, stage, flow_merge(flow), records, rejected_parents};
-    if (in.merge.linked_us && reading->linked_us)
+    if (reading->linked_us)
         in.merge.linked_us = reading->linked_us;
     if (!load_linked(&in, rows, found, error) || !strangers_part(flow, records, rows, found, doubts, error))
         return false;
