@@ -1,5 +1,6 @@
 """Each word of the binding language, on each engine where that can matter."""
 
+import re
 import uuid
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -420,3 +421,32 @@ def test_a_wrong_changed_column_is_not_overwritten(plain, small):
         result = plain.run(command, exit=status)
         assert "no modification column" in result.stdout + result.stderr
     assert small.erp.sql("SELECT DISTINCT ville FROM tiers") == [("Paris",)]
+
+
+def test_a_field_of_numbers_is_not_taken_for_the_changed_column(plain):
+    pair = Pair(plain, ("sqlite", "sqlite"))
+    pair.table("t", {"name": "text", "stock": "integer"}, "name TEXT, stock INTEGER", changed="stock")
+    pair.app.insert("t", name="old", stock=12)
+    plain.sync()
+    pair.tidy.sql("UPDATE t SET name = 'new'")
+    assert "no modification column" in plain.run("sync", exit=3).stderr
+    assert pair.app.sql("SELECT name, stock FROM t") == [("old", 12)]
+
+
+@pytest.mark.parametrize(
+    "second_use",
+    [
+        {"columns": {"name": "name", "city": "NAME"}},
+        {"computed": {"CITY": "{name}"}},
+        {"computed": {"at": "{name}"}},
+        {"on_insert": {"City": "Oslo"}},
+        {"deleted": {"column": "at", "value": 1, "alive": 0}},
+    ],
+    ids=str,
+)
+def test_a_column_has_one_use_however_it_is_spelled(plain, second_use):
+    pair = Pair(plain, ("sqlite", "sqlite"))
+    pair.table("t", {"name": "text", "city": "text"}, "name TEXT, city TEXT", **second_use)
+    pair.add("ada")
+    assert re.search(r'navette.yaml:\d+:\d+: error: the column "\w+" is used twice', plain.run("sync", exit=2).stderr)
+    assert pair.app.count("t") == 0

@@ -152,8 +152,10 @@ def test_a_character_that_the_database_lacks_stops_only_its_row(plain, encoding,
 
 
 @pytest.mark.parametrize("state, status, kept", [("XX000", 1, ["a", "c"]), ("XX001", 3, [])])
-def test_an_error_with_no_code_of_its_own_stops_only_its_row(plain, state, status, kept):
+@pytest.mark.parametrize("driver", [str, through_psqlodbc], ids=["libpq", "odbc"])
+def test_an_error_with_no_code_of_its_own_stops_only_its_row(plain, driver, state, status, kept):
     a, b = plain.system("a", "sqlite"), plain.system("b", "postgres")
+    plain.config["systems"]["b"]["url"] = driver(b.url)
     for system in (a, b):
         system.create("t", "id {key}, name TEXT")
     b.sql(

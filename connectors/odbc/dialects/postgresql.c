@@ -35,7 +35,8 @@ static const ErrorRule errors[] = {
     {TROUBLE_SYSTEM, .state = "53"},
     {TROUBLE_SYSTEM, .state = "57"},
     {TROUBLE_SYSTEM, .state = "58"},
-    {TROUBLE_SYSTEM, .state = "XX"},
+    {TROUBLE_SYSTEM, .state = "XX001"}, /* XX000 is any error with no code of its own. */
+    {TROUBLE_SYSTEM, .state = "XX002"},
     {TROUBLE_SYSTEM, .state = "HY"}, /* The driver's own. */
     {0},
 };

@@ -156,6 +156,7 @@ static bool map_field(Port *port, const Field *field, GError **error)
     codec_set_none(&mapped->tap.codec, source->none, source->n_none, port->arena);
     mapped->sheet->uses[mapped->tap.at] = codec_use(&mapped->tap.codec);
     mapped->writes = source->direction & DIRECTION_EXPORT && !mapped->tap.codec.column->generated;
+    mapped->sheet->stamp_is_field |= mapped->tap.at == mapped->sheet->changed.at;
     sheet_add_learner(mapped->sheet, &mapped->tap);
     return true;
 }
@@ -251,7 +252,7 @@ static bool attach(Port *port, GError **error)
     sheet_add_learner(&port->main, &port->mark.tap);
     port->main.n_read = port->main.width;
     port->natural_key = find_natural_key(port);
-    return add_written_columns(port, error);
+    return add_written_columns(port, error) && port_check_claims(port, error);
 }
 
 Port *port_open(const Mapping *mapping, const Binding *binding, Connector *connector, GError **error)

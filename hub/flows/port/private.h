@@ -98,3 +98,5 @@ bool port_fetch_raw(Port *port, const Value *keys, size_t count, size_t width, b
 
 /* tally.c. Gives the next bookmark, and makes `*since_us` SINCE_EVER if side rows may have been deleted. */
 char *port_tally_sides(Port *port, const char *bookmark, int64_t *since_us, GError **error);
+
+bool port_check_claims(const Port *port, GError **error); /* Fails if a column has two uses that cannot go together. */

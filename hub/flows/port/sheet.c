@@ -274,9 +274,12 @@ static Shape sample_shape(const Sheet *sheet, size_t *places, Arena *arena)
     return shape;
 }
 
-static bool starts_with_letter(Value raw)
+/* Blanks and zeros are how some systems spell "never". A number may be a time in a unit that we do not know. */
+static bool is_other_data(const Sheet *sheet, Value raw)
 {
-    return raw.data && g_unichar_isalpha(g_utf8_get_char_validated(raw.data, (gssize)raw.size));
+    if (!raw.data || strspn(raw.data, " 0-.:") == raw.size)
+        return false;
+    return sheet->stamp_is_field || g_unichar_isalpha(g_utf8_get_char_validated(raw.data, (gssize)raw.size));
 }
 
 /* With no limit, it reads until it has met a stamp. */
@@ -303,7 +306,7 @@ static bool read_sample(Sheet *sheet, size_t most, size_t *seen, GError **error)
                 codec_learn(codec, batch_row(batch, row)[places[i]]);
         }
         for (size_t row = 0; ok && row < batch->count && stamp_is_unknown(sheet); row++)
-            sheet->stamp_has_words |= starts_with_letter(batch_row(batch, row)[places[0]]);
+            sheet->stamp_holds_data |= is_other_data(sheet, batch_row(batch, row)[places[0]]);
     } while (ok && batch->count && !most && stamp_is_unknown(sheet));
     type->scan_close(scan);
     return ok;
@@ -317,7 +320,7 @@ bool sheet_sample(Sheet *sheet, GError **error)
     if (!learning || sheet->sampled || sheet->connector->type->stream)
         return true;
     size_t seen = 0;
-    sheet->stamp_has_words = false;
+    sheet->stamp_holds_data = false;
     sheet->sampled = read_sample(sheet, SAMPLE_ROWS, &seen, error) &&
                      (seen < SAMPLE_ROWS || !stamp_is_unknown(sheet) || read_sample(sheet, 0, &seen, error));
     return sheet->sampled;
@@ -327,9 +330,10 @@ bool sheet_sample_to_write(Sheet *sheet, Place place, GError **error)
 {
     if (!sheet_sample(sheet, error))
         return false;
-    if (!sheet->stamp_has_words || !stamp_is_unknown(sheet))
+    if (!sheet->stamp_holds_data || !stamp_is_unknown(sheet))
         return true;
-    sheet_error(error, place, "column \"%s\" of table \"%s\" holds words and no time, so it is no modification column",
+    sheet_error(error, place,
+                "column \"%s\" of table \"%s\" holds other data and no time, so it is no modification column",
                 sheet->columns[sheet->changed.at]->name, sheet->table->name);
     return error_hint(error, "A write would put the time in it. Name another column in `changed`, or leave that out.");
 }

@@ -37,7 +37,8 @@ typedef struct {
     Tap **learners; /* Those that may have a spelling to learn. */
     size_t n_learners;
     bool sampled;
-    bool stamp_has_words; /* In some row of the sample. */
+    bool stamp_is_field;   /* A field is mapped to `changed` too. */
+    bool stamp_holds_data; /* In some row of the sample, it holds what is no time. */
 } Sheet;
 
 /* Each of these sets an ERROR_TABLE that starts with `place`. The table is the caller's to free, in any case. */
