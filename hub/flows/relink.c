@@ -44,15 +44,15 @@ static bool count_records(Records *records, void *data, GError **error G_GNUC_UN
     return true;
 }
 
-/* A rejected row with no record counts as a new record of that system alone. */
-static bool count_strays(Cycle *cycle, const Binding *binding, Census *census, GError **error)
+/* `*key` gets that of a rejected row that has no record, if there is one; it is freed with g_free. */
+static bool find_stray(Cycle *cycle, const Binding *binding, char **key, GError **error)
 {
-    for (int64_t after = 0;;) {
+    for (int64_t after = 0; !*key;) {
         g_autoptr(Batch) rejects = batch_new(2);
         if (!store_rejects_to_retry(cycle->store, binding, after, INT64_MAX, rejects, error))
             return false;
         if (!rejects->count)
-            return true;
+            break;
         Value *keys = arena_array(rejects->arena, Value, rejects->count);
         int64_t *ids = arena_array(rejects->arena, int64_t, rejects->count);
         for (size_t i = 0; i < rejects->count; i++)
@@ -60,16 +60,26 @@ static bool count_strays(Cycle *cycle, const Binding *binding, Census *census, G
         after = value_to_int(batch_row(rejects, rejects->count - 1)[0]);
         if (!store_ids_of_keys(cycle->store, binding, keys, rejects->count, ids, NULL, error))
             return false;
-        for (size_t i = 0; i < rejects->count; i++) {
-            if (ids[i])
-                continue;
-            char *spread = g_strnfill(binding->entity->n_bindings + 1, IS_NEW);
-            for (size_t b = 0; b < binding->entity->n_bindings; b++)
-                spread[b] = letter_of(&binding->entity->bindings[b], b == binding->index);
-            g_hash_table_add(census->spreads, spread);
-            return true;
-        }
+        for (size_t i = 0; i < rejects->count && !*key; i++)
+            if (!ids[i])
+                *key = g_strdup(keys[i].data ? keys[i].data : "");
     }
+    return true;
+}
+
+/* Such a row counts as a new record of that system alone. */
+static bool count_strays(Cycle *cycle, const Binding *binding, Census *census, GError **error)
+{
+    g_autofree char *key = NULL;
+    if (!find_stray(cycle, binding, &key, error))
+        return false;
+    if (!key)
+        return true;
+    char *spread = g_strnfill(binding->entity->n_bindings + 1, IS_NEW);
+    for (size_t b = 0; b < binding->entity->n_bindings; b++)
+        spread[b] = letter_of(&binding->entity->bindings[b], b == binding->index);
+    g_hash_table_add(census->spreads, spread);
+    return true;
 }
 
 /* Whether they may be one record, of which an insert would then make a second row. */
@@ -129,6 +139,23 @@ void relink_conclude(Cycle *cycle)
         for (size_t i = 0; is_over && i < entity->n_bindings; i++)
             cycle->flows[entity->bindings[i].number].progress->relink = false;
     }
+}
+
+bool relink_may_release(Cycle *cycle, GError **error)
+{
+    for (const Flow *flow = cycle->flows; flow < cycle->flows + cycle->mapping->n_bindings; flow++) {
+        g_autofree char *key = NULL;
+        if (flow->progress->relink && !find_stray(cycle, flow->binding, &key, error))
+            return false;
+        if (!key)
+            continue;
+        error_set(error, ERROR_USAGE, "%s %s:%s is rejected, and may be a record whose insert is held back",
+                  flow->entity->name, flow->site->system->name, key);
+        error_detail(error, "It would then be doubled, so nothing was let through.");
+        return error_hint(error, "See `navette rejects`. Mend such rows and run `navette sync`, or dismiss those that "
+                                 "no other system has. Then run `navette resync --hub` again.");
+    }
+    return true;
 }
 
 const Fault relink_fault = {REASON_AMBIGUOUS_MATCH, NULL,

@@ -11,3 +11,6 @@ extern const Fault relink_fault;
 
 /* After the exports. The relinking is over for an entity that reached all its systems and held nothing back. */
 void relink_conclude(Cycle *cycle);
+
+/* Before the held inserts are let through. ERROR_USAGE while a rejected row has no record: nobody could join it. */
+bool relink_may_release(Cycle *cycle, GError **error);

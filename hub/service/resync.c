@@ -6,6 +6,7 @@
 #include "hub/flows/dock.h"
 #include "hub/flows/export/pending.h"
 #include "hub/flows/receipts.h"
+#include "hub/flows/relink.h"
 #include "hub/flows/restored.h"
 #include "hub/service/desk.h"
 #include "hub/service/names.h"
@@ -192,7 +193,7 @@ json_object *resync_hub(const Mapping *mapping, const ConnectorType *const *conn
         is_unread |= cycle->flows[i].progress->reread;
     }
     bool releases = is_holding && !is_unread && !is_behind; /* A cycle has run since, and held some inserts back. */
-    if (!set_relinking(cycle, !releases, error))
+    if ((releases && !relink_may_release(cycle, error)) || !set_relinking(cycle, !releases, error))
         return NULL;
     g_autoptr(json_object) result = json_object_new_object();
     json_put_text(result, "message",

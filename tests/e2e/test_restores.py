@@ -144,6 +144,26 @@ def test_a_restored_hub_links_the_rows_made_since(world, shop):
     world.assert_quiet()
 
 
+@pytest.mark.parametrize("is_hub_older", [True, False])
+def test_the_hub_and_a_system_go_back_to_different_times(plain, small, is_hub_older):
+    plain.sync()
+    backups = [lambda: back_up_hub(plain), lambda: back_up(small.erp.raw)]
+    restores = []
+    for name, make_backup in zip(["middle", "last"], backups if is_hub_older else reversed(backups)):
+        restores.append(make_backup())
+        small.crm.insert("orders", customer_id=small.crm.insert("customers", name=name), label=name)
+        small.erp.sql("UPDATE tiers SET ville = ? WHERE nom = 'c0'", name)
+        plain.sync()
+    before = small.agreed()
+    for restore in restores:
+        restore()
+    for remedy in ["--hub"] if is_hub_older else ["--hub", "erp"]:
+        assert f"navette resync {remedy}" in plain.run("sync", exit=3).stderr
+        plain.run("resync", remedy)
+    plain.sync()
+    assert small.agreed() == before
+
+
 def test_a_restored_hub_holds_back_inserts_that_may_double_a_row(plain, small, restore_hub):
     small.crm.insert("customers", name="later")
     plain.sync()
@@ -169,6 +189,19 @@ def test_a_second_resync_lets_the_held_inserts_through(plain, small, restore_hub
         plain.run("resync", "--hub")
         plain.sync(exit=status)
     assert small.names() == ["c0", "c1", "c2", "later", "one", "other"]
+
+
+def test_a_second_resync_waits_for_a_rejected_row_that_may_be_a_held_record(plain, small, restore_hub):
+    small.crm.insert("customers", name="later")
+    plain.sync()
+    restore_hub()
+    small.erp.sql("UPDATE tiers SET pays = 1 WHERE nom = 'later'")
+    plain.run("resync", "--hub")
+    plain.sync(exit=1)
+    assert "customer erp:1003 is rejected" in plain.run("resync", "--hub", exit=2).stderr
+    small.erp.sql("UPDATE tiers SET pays = NULL")
+    plain.sync()
+    assert small.names() == ["c0", "c1", "c2", "later"]
 
 
 @pytest.mark.parametrize("engine", ["sqlite", "postgres", "mariadb"])

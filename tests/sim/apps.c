@@ -320,14 +320,28 @@ static bool is_orphan(const Turn *turn, const SimRow *row)
 {
     const Sim *sim = turn->sim;
     return sim->hub_restored_at && turn->system == ERP && *row->values[PARENT].text &&
-           !world_find(&turn->rows[CUSTOMER], (int)g_ascii_strtoll(row->values[PARENT].text, NULL, 10)) &&
+           world_ask(sim, "erp",
+                     "SELECT p.gone FROM %s t JOIN customer p ON p.id = t.parent WHERE t.id = %" G_GINT64_FORMAT,
+                     table_names[sim->things[row->thing].table], row->key) > 0 &&
            world_ask(sim, "hub", "SELECT 1 FROM navette_reject WHERE reason = 'unknown-reference'") > 0;
+}
+
+/* It goes under its parent's new row, if there is one. */
+static bool mend_orphan(Turn *turn, const SimRow *row)
+{
+    const SimRow *parent = world_find(&turn->rows[CUSTOMER], (int)g_ascii_strtoll(row->values[PARENT].text, NULL, 10));
+    if (!parent)
+        return remove_row(turn, row, false);
+    sim_trace(turn->sim, "erp moves %d under key %" G_GINT64_FORMAT, row->thing, parent->key);
+    return world_execute(turn->sim, ERP,
+                         "UPDATE %s SET parent = %" G_GINT64_FORMAT ", stamp = %s WHERE id = %" G_GINT64_FORMAT,
+                         table_names[turn->sim->things[row->thing].table], parent->key, stamp_of(turn), row->key);
 }
 
 static bool mend_row(Turn *turn, const SimRow *row)
 {
     if (is_orphan(turn, row))
-        return remove_row(turn, row, false);
+        return mend_orphan(turn, row);
     bool any = false;
     for (int field = 0; field < N_FIELDS; field++)
         if (g_str_has_prefix(row->values[field].text, "bad"))

@@ -103,7 +103,11 @@ void restores_resync_system(Sim *sim, int system)
 void restores_resync_hub(Sim *sim)
 {
     g_autoptr(GError) error = NULL;
-    json_object_put(tell(sim, "resync --hub", resync_hub(sim->mapping, faulty_connectors, &error), &error));
+    json_object *result = resync_hub(sim->mapping, faulty_connectors, &error);
+    if (error_is(error, ERROR_USAGE)) /* A rejected row is to be mended first. */
+        sim_trace(sim, "resync --hub: %s", error->message);
+    else
+        json_object_put(tell(sim, "resync --hub", result, &error));
 }
 
 /* Joins two live records of one thing. False if there are none. */
