@@ -6,7 +6,7 @@ import time
 
 import pytest
 from pooler import Pooler
-from servers import PASSWORD, Relay, Standby, wait_for
+from servers import PASSWORD, Relay, Standby, through_psqlodbc, wait_for
 from world import Shop, World
 
 
