@@ -1,6 +1,7 @@
 #include "hub/service/dismissals.h"
 
 #include "hub/base/error.h"
+#include "hub/base/wording.h"
 #include "hub/search/table.h"
 #include "hub/service/desk.h"
 #include "hub/service/names.h"
@@ -86,7 +87,8 @@ json_object *dismissals_add(const Mapping *mapping, const Entity *entity, const 
         return NULL;
     if (a == b) {
         error_set(error, ERROR_USAGE, "%s and %s are one record in the hub", first, second);
-        error_hint(error, "To part them, run `navette split %s %s`.", entity->name, second);
+        g_autofree char *name = wording_argument(entity->name), *row = wording_argument(second);
+        error_hint(error, "To part them, run `navette split %s %s`.", name, row);
         return NULL;
     }
     if (!put_dismissed(store, entity, (Dismissed){MIN(a->id, b->id), MAX(a->id, b->id)}, error))

@@ -1,4 +1,5 @@
 /* Fits the hub's tables to the mapping. No column that holds a field's data is ever dropped. */
+#include "hub/base/wording.h"
 #include "hub/store/internal.h"
 
 enum { NAME_MOST_BYTES = 63, NAME_SUFFIX_BYTES = 8 }; /* PostgreSQL's limit; and room for "_2". */
@@ -292,8 +293,9 @@ bool store_check_systems(const Store *store, GError **error)
             continue;
         error_set(error, ERROR_USAGE, "the hub knows a system \"%s\", which %s no longer names", owner->name,
                   store->mapping->path);
+        g_autofree char *word = wording_argument(owner->name);
         return error_hint(error, "If it was renamed, add `was: %s` to it. If it is gone, run `navette retire %s`.",
-                          owner->name, owner->name);
+                          owner->name, word);
     }
     return true;
 }

@@ -298,3 +298,14 @@ def test_rejects_by_cause_and_by_filter(plain, small):
     assert plain.json("rejects", "--causes", "--system", "erp") == []
     assert plain.json("rejects", "dismiss", "--entity", "customer")["dismissed"] == 2
     assert plain.json("rejects", "--causes") == [] and len(plain.json("rejects", "--all")) == 2
+
+
+def test_a_command_in_a_hint_can_be_pasted(plain):
+    a = plain.system("a", "sqlite")
+    a.create("t", "code TEXT PRIMARY KEY, name TEXT")
+    a.load("t", ["code", "name"], [("x; y", "ada")])
+    plain.entity("order line", {"code": "text", "name": "text"}, {"a": {"table": "t"}})
+    plain.sync()
+    assert "`navette show 'order line' hub:1`" in plain.run("split", "order line", "hub:1", exit=2).stderr
+    hint = plain.run("duplicates", "dismiss", "order line", "hub:1", "a:x; y", exit=2).stderr
+    assert "`navette split 'order line' 'a:x; y'`" in hint

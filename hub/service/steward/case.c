@@ -1,3 +1,4 @@
+#include "hub/base/wording.h"
 #include "hub/model/table.h"
 #include "hub/service/names.h"
 #include "hub/service/steward/internal.h"
@@ -51,6 +52,13 @@ const char *case_name(const Case *self, const Record *record)
     return arena_printf(arena, "%s %s", self->entity->name, record_name(arena, record, self->entity, NULL));
 }
 
+const char *case_word(const Case *self, const char *text)
+{
+    char *word = wording_argument(text);
+    arena_own(self->records->arena, word);
+    return word;
+}
+
 Record *case_create(Case *self, GError **error)
 {
     Record *made = ledger_create(self->desk.ledger, self->records, error);
@@ -78,7 +86,8 @@ bool case_check_live(const Case *self, const Record *record, GError **error)
         return error_hint(error, "Name that record instead.");
     }
     error_set(error, ERROR_USAGE, "%s is deleted", case_name(self, record));
-    return error_hint(error, "`navette restore %s hub:%" PRId64 "` brings it back.", self->entity->name, record->id);
+    return error_hint(error, "`navette restore %s hub:%" PRId64 "` brings it back.",
+                      case_word(self, self->entity->name), record->id);
 }
 
 bool case_save(Case *self, const Record *record, GError **error)

@@ -30,7 +30,8 @@ void case_conclude(Case *self, const Record *record, const char *format, ...) G_
 const char *case_name(const Case *self, const Record *record);
 const char *case_row(const Case *self, const Record *record, const Binding *binding); /* "crm:12" */
 void case_note(Case *self, const Record *record, Event event);
-Record *case_create(Case *self, GError **error); /* Blank, among its records. */
+const char *case_word(const Case *self, const char *text); /* As it is typed in a shell. */
+Record *case_create(Case *self, GError **error);           /* Blank, among its records. */
 bool case_check_live(const Case *self, const Record *record, GError **error);
 /* Saves the records; then brings back or follows what `record` refers to, where that is deleted. */
 bool case_save(Case *self, const Record *record, GError **error);

@@ -27,7 +27,7 @@ bool links_check_settled(const Case *self, const Record *record, GError **error)
             error_set(error, ERROR_USAGE, "%s is gone from \"%s\", and that delete is held", case_name(self, record),
                       binding->system->name);
             return error_hint(error, "First allow the delete, or undo it with `navette restore %s hub:%" PRId64 "`.",
-                              self->entity->name, record->id);
+                              case_word(self, self->entity->name), record->id);
         }
     }
     g_autoptr(GArray) referrers = family_referrers(ledger_mapping(ledger), self->entity);

@@ -187,7 +187,7 @@ static bool merge_stray(Case *self, Record *record, const char *row, GError **er
         error_set(error, ERROR_USAGE, "%s has no record, and %s already has the row %s", row, name,
                   case_row(self, record, binding));
         return error_hint(error, "Give it a record with `navette split %s %s`, sync, then merge the two.",
-                          self->entity->name, row);
+                          case_word(self, self->entity->name), case_word(self, row));
     }
     links_adopt(self, record, binding, key);
     case_conclude(self, record, "Linked %s to %s.", row, name);

@@ -37,7 +37,8 @@ static bool restore_row(Case *self, const char *row, GError **error)
     if (record->flags & RECORD_ABSORBED && !lost_a_row(self, record)) {
         error_set(error, ERROR_USAGE, "%s was merged into hub:%" PRId64 ", which has its rows now",
                   case_name(self, record), record->successor);
-        return error_hint(error, "To part them again, use `navette split %s SYSTEM:KEY`.", self->entity->name);
+        return error_hint(error, "To part them again, use `navette split %s SYSTEM:KEY`.",
+                          case_word(self, self->entity->name));
     }
     bool was_held = undo_held(self, record), was_deleted = record->deleted_us;
     if (!was_held && !was_deleted) {

@@ -158,7 +158,8 @@ static bool split_row(Case *self, const char *row, GError **error)
         if (!find_record(self->desk.store, self->records, row, error))
             return false;
         error_set(error, ERROR_USAGE, "%s names a record, and split needs one of its rows", row);
-        return error_hint(error, "Write SYSTEM:KEY. `navette show %s %s` lists them.", self->entity->name, row);
+        return error_hint(error, "Write SYSTEM:KEY. `navette show %s %s` lists them.",
+                          case_word(self, self->entity->name), case_word(self, row));
     }
     if (!find_stray(self->desk.store, self->entity, row, &is_stray, error))
         return false;
