@@ -1,8 +1,12 @@
 #include "hub/merge/merge.h"
 
+#include "hub/base/clock.h"
 #include "hub/merge/edit.h"
 #include "hub/merge/wear.h"
 #include "hub/model/calendar.h"
+
+/* A stamp that is further in the future came from a wrong clock, so to go back from it is no sign of a restore. */
+#define MOST_AHEAD_US (5 * US_PER_SECOND)
 
 /* One row on its way into its record. */
 typedef struct {
@@ -57,7 +61,8 @@ static void observe(Merging *m, const Field *field, Value value, bool owed)
 static void take(Merging *m, const Field *field, Value value)
 {
     Origin before = m->record->cells[field->index].origin;
-    if (before.system == m->origin.system && m->row->stamp_us && m->origin.stamp_us < before.stamp_us)
+    bool was_wrong = before.stamp_us > m->merge->now_us + MOST_AHEAD_US;
+    if (before.system == m->origin.system && m->row->stamp_us && m->origin.stamp_us < before.stamp_us && !was_wrong)
         m->result |= MERGED_BACKWARDS;
     record_set(m->records, m->record, field, value, m->origin, m->merge->binding, m->merge->now_us);
     observe(m, field, value, false);

@@ -126,6 +126,15 @@ def test_a_system_that_is_never_written_is_given_away_by_its_stamps(plain, small
     assert small.erp.contents() == before
 
 
+def test_stamps_that_come_back_from_the_future_are_no_restore(plain, small):
+    for entity in (small.customer, small.order):
+        entity["systems"]["crm"]["direction"] = "import"
+    small.crm.sql("UPDATE customers SET updated_at = datetime('now', '+2 hours')")
+    plain.sync()
+    small.crm.sql("UPDATE customers SET city = 'Lyon'")
+    assert plain.sync()["exported"] == 3
+
+
 @on_each_engine
 def test_a_restored_hub_links_the_rows_made_since(world, shop):
     shop.fill(3)
