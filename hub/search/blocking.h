@@ -2,7 +2,7 @@
  * bounded, however common its values are. */
 #pragma once
 
-#include "hub/search/corpus.h"
+#include "hub/search/block_index.h"
 #include "hub/search/model.h"
 
 enum { BLOCKING_SHIFT_ROWS = 1024 };
@@ -10,10 +10,5 @@ enum { BLOCKING_SHIFT_ROWS = 1024 };
 /* `others` come after `row`, and may be overwritten. */
 typedef void (*RowVisitor)(uint32_t row, uint32_t *others, size_t count, void *data);
 
-typedef struct Blocks Blocks;
-
-Blocks *blocking_new(const Corpus *corpus);
-void blocking_free(Blocks *blocks);
-
 /* Visits each row once, on several threads; but each BLOCKING_SHIFT_ROWS of them on one, in order. */
-void blocking_visit(const Blocks *blocks, const Model *model, RowVisitor visit, void *data);
+void blocking_visit(const BlockIndex *blocks, const Model *model, RowVisitor visit, void *data);

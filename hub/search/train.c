@@ -28,7 +28,7 @@ typedef struct {
     Model *model;
     Model usual;
     Pairs *random, *candidates;
-    Blocks *blocks;
+    BlockIndex *blocks;
     uint64_t telling; /* A bit for each field that tells relatives apart. Pairs that differ in one teach nothing. */
 } Training;
 
@@ -196,7 +196,7 @@ static void gather_candidates(Training *training)
     for (size_t i = 0; i < n_shifts; i++)
         found[i] = pairs_new(training->corpus);
     blocking_visit(training->blocks, training->model, consider, &(Gathering){training->model, found});
-    g_clear_pointer(&training->blocks, blocking_free);
+    g_clear_pointer(&training->blocks, block_index_free);
     for (size_t i = 0; i < n_shifts; i++) {
         g_array_append_vals(training->candidates->all, found[i]->all->data, found[i]->all->len);
         pairs_free(found[i]);
@@ -208,7 +208,7 @@ static void prepare(Shift shift, void *data)
 {
     Training *training = data;
     if (shift.number) {
-        training->blocks = blocking_new(training->corpus);
+        training->blocks = block_index_new(training->corpus);
         return;
     }
     corpus_rate_words(training->corpus);

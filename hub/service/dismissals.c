@@ -1,6 +1,7 @@
 #include "hub/service/dismissals.h"
 
 #include "hub/base/error.h"
+#include "hub/base/ids.h"
 #include "hub/base/wording.h"
 #include "hub/search/table.h"
 #include "hub/service/desk.h"
@@ -18,18 +19,12 @@ static int by_ids(const void *a, const void *b)
                                  : (first->b > second->b) - (first->b < second->b);
 }
 
-static int by_absorbed_id(const void *a, const void *b)
-{
-    const Absorbed *first = a, *second = b;
-    return (first->id > second->id) - (first->id < second->id);
-}
-
 /* What was said of a record holds for the one that it was merged into. */
 static int64_t survivor_of(GArray *absorbed, int64_t id)
 {
     guint at;
     for (guint hops = 0;
-         hops < absorbed->len && g_array_binary_search(absorbed, &(Absorbed){.id = id}, by_absorbed_id, &at); hops++)
+         hops < absorbed->len && g_array_binary_search(absorbed, &(Absorbed){.id = id}, ids_compare, &at); hops++)
         id = g_array_index(absorbed, Absorbed, at).successor;
     return id;
 }

@@ -8,7 +8,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from world import as_datetime, as_decimal
+from systems import as_datetime, as_decimal
 
 DATA = Path(os.environ.get("NAVETTE_DATA") or Path(__file__).resolve().parents[3] / "shared" / "data")
 COLUMN_TYPES = {"integer": "BIGINT", "text": "{text}", "float": "{float}", "timestamp": "{wall}", "bytes": "{bytes}"}

@@ -7,7 +7,7 @@ from decimal import Decimal
 
 import pytest
 from pairs import Pair, age, column, on_each_engine, on_sqlite, the_reject
-from world import as_datetime, as_decimal
+from systems import as_datetime, as_decimal
 
 
 @pytest.fixture

@@ -5,7 +5,8 @@ from decimal import Decimal
 
 import pytest
 from samples import Sample, as_is, renamed
-from world import Shop, as_decimal
+from systems import as_decimal
+from world import Shop
 
 
 def test_a_row_made_in_one_system_and_edited_in_the_other(world, shop):

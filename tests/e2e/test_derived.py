@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 import pytest
 from samples import data_set
 from servers import wait_for
-from world import as_datetime
+from systems import as_datetime
 
 MORNING = datetime(2020, 5, 28, 8)
 

@@ -7,7 +7,8 @@ from decimal import Decimal
 from zoneinfo import ZoneInfo
 
 from test_rest import Api
-from world import ROOT, as_datetime
+from systems import as_datetime
+from world import ROOT
 
 
 def example(world, name, **engines):

@@ -8,7 +8,8 @@ import pytest
 from pooler import Pooler
 from servers import PASSWORD, Relay, through_psqlodbc, wait_for
 from test_postgres import change_both_sides
-from world import TYPES, Shop
+from systems import TYPES
+from world import Shop
 
 SEEN = f", seen {TYPES['mariadb']['stamp']}"
 

@@ -10,7 +10,7 @@ from datetime import datetime, timedelta, timezone
 import pytest
 from pairs import Pair, age, column, on_each_engine, the_reject
 from test_rest import Api
-from world import as_datetime, as_decimal
+from systems import as_datetime, as_decimal
 
 ENGINES = ["sqlite", "postgres", "mariadb"]
 UUID = "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"

@@ -5,7 +5,7 @@ from datetime import datetime
 from decimal import Decimal
 
 import pytest
-from world import as_datetime, as_decimal
+from systems import as_datetime, as_decimal
 
 
 def twins(world, engines, first_type, second_type, field, **second_settings):

@@ -177,9 +177,9 @@ static void common_values_do_not_make_blocking_quadratic(void **state)
     atomic_size_t count = 0;
     g_autofree Model *model = g_new(Model, 1);
     model_init(model, corpus->n_fields, ROWS);
-    Blocks *blocks = blocking_new(corpus);
+    BlockIndex *blocks = block_index_new(corpus);
     blocking_visit(blocks, model, count_pairs, &count);
-    blocking_free(blocks);
+    block_index_free(blocks);
     assert_in_range(count, ROWS, 40 * ROWS);
 }
 
