@@ -132,7 +132,8 @@ static void fill_column(Table *table, size_t index, const Value *row, const Batc
     PgColumn *facts = &((PgTable *)table->private_data)->columns[index];
     const char *expression = row[COLUMN_DEFAULT].data ? row[COLUMN_DEFAULT].data : "";
     bool serial = g_str_has_prefix(expression, "nextval(");
-    bool random = g_str_equal(expression, "gen_random_uuid()") || g_str_has_suffix(expression, "uuid_generate_v4()");
+    bool random = g_str_equal(expression, "gen_random_uuid()") || g_str_equal(expression, "uuid_generate_v4()") ||
+                  g_str_has_suffix(expression, ".uuid_generate_v4()");
     *column = (Column){.name = value_copy(table->arena, row[COLUMN_NAME]).data,
                        .declared = value_copy(table->arena, row[COLUMN_DECLARED]).data,
                        .number = (int)value_to_int(row[COLUMN_NUMBER]),

@@ -1,6 +1,7 @@
 /* Inserts by COPY. It returns nothing, so keys are drawn from their sequence beforehand. */
 #include "connectors/postgres/rows.h"
 #include "connectors/sql/statement.h"
+#include "hub/base/buffer.h"
 #include "hub/model/copy_text.h"
 
 #define CHUNK_BYTES ((size_t)64 << 10)
@@ -21,26 +22,33 @@ bool pg_can_copy(const Piece *piece)
     return shape->n_key > 0;
 }
 
-bool pg_draw_keys(Postgres *self, const Piece *piece, GError **error)
+/* They come as one array, which costs both ends less than a row each. Integers and UUIDs need no quotes there. */
+static bool draw_column(Postgres *self, const Piece *piece, size_t column, GError **error)
 {
     const Shape *shape = piece->changes->shape;
     Batch *stored = piece->changes->stored;
-    for (size_t k = 0; k < shape->n_key; k++) {
-        g_autoptr(PGresult) drawn = NULL;
-        if (is_skipped(piece, k)) {
-            g_autofree char *sql = g_strdup_printf("SELECT %s FROM generate_series(1, %zu)",
-                                                   pg_column(shape->table, shape->columns[k])->advance, piece->count);
-            drawn = pg_run(self, &(Call){.sql = sql, .mode = MODE_LOCAL}, error);
-            if (!drawn)
-                return false;
-        }
-        for (size_t i = 0; i < piece->count; i++) {
-            Value *key = &batch_row(stored, piece->rows[i])[k];
-            if (drawn)
-                pg_read_row(drawn, (int)i, 0, key, 1, stored->arena);
-            else
-                *key = batch_row(piece->changes->rows, piece->rows[i])[k];
-        }
+    g_autofree char *sql = g_strdup_printf("SELECT ARRAY(SELECT %s FROM (SELECT generate_series(1, %zu)) n)",
+                                           pg_column(shape->table, shape->columns[column])->advance, piece->count);
+    g_autoptr(PGresult) drawn = pg_run(self, &(Call){.sql = sql, .mode = MODE_LOCAL}, error);
+    if (!drawn)
+        return false;
+    char *next = arena_copy(stored->arena, PQgetvalue(drawn, 0, 0), (size_t)PQgetlength(drawn, 0, 0));
+    for (size_t i = 0; i < piece->count; i++) {
+        size_t size = strcspn(++next, ",}");
+        batch_row(stored, piece->rows[i])[column] = (Value){next, size};
+        *(next += size) = '\0';
+    }
+    return true;
+}
+
+bool pg_draw_keys(Postgres *self, const Piece *piece, GError **error)
+{
+    const Changes *changes = piece->changes;
+    for (size_t k = 0; k < changes->shape->n_key; k++) {
+        if (is_skipped(piece, k) && !draw_column(self, piece, k, error))
+            return false;
+        for (size_t i = 0; !is_skipped(piece, k) && i < piece->count; i++)
+            batch_row(changes->stored, piece->rows[i])[k] = batch_row(changes->rows, piece->rows[i])[k];
     }
     return true;
 }
@@ -97,8 +105,7 @@ static bool join_keys(const Piece *piece, const Tails *tails, GString *data)
             pg_put_integer(data, (int64_t)piece->n_columns, sizeof(int16_t));
         if (!spell(piece, piece->rows[i], 0, piece->changes->shape->n_key, tails->is_binary, data))
             return false;
-        g_string_append_len(data, tails->bytes->str + tails->starts[i],
-                            (gssize)(tails->starts[i + 1] - tails->starts[i]));
+        buffer_append(data, tails->bytes->str + tails->starts[i], tails->starts[i + 1] - tails->starts[i]);
     }
     if (tails->is_binary)
         pg_put_integer(data, -1, sizeof(int16_t));

@@ -8,7 +8,7 @@ typedef enum { FIT_NEVER, FIT_PERHAPS, FIT_SURELY } Fit;
 /* Whether the server will take the value as one of the column's type. One that it will not fails the statement. */
 static Fit judge_fit(const Postgres *self, const Table *table, const Column *column, Value value, Arena *arena)
 {
-    if (value_is_null(value) || (column->type != TYPE_BYTES && !g_utf8_validate_len(value.data, value.size, NULL)))
+    if (value_is_null(value) || (column->type != TYPE_BYTES && !value_is_utf8(value)))
         return FIT_NEVER;
     Value parsed;
     switch (pg_column(table, column)->type) {

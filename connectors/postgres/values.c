@@ -7,7 +7,7 @@ const char *pg_vet(G_GNUC_UNUSED SqlConnector *sql, const Column *column, Value 
 {
     if (column->type == TYPE_BYTES)
         return NULL;
-    if (!g_utf8_validate_len(value.data, value.size, NULL))
+    if (!value_is_utf8(value))
         return memchr(value.data, '\0', value.size) ? "has a NUL character, which PostgreSQL cannot hold"
                                                     : "is not UTF-8";
     /* The server refuses any other excess, but would cut these. */
@@ -44,23 +44,20 @@ static Value foresee_decimal(const Column *column, Value value, Arena *arena)
     if (scale < 0 || (column->precision && (scale > column->scale || strchr(column->declared, '-'))))
         return VALUE_NULL;
     if (!column->precision || scale == column->scale)
-        return value_copy(arena, value);
+        return value;
     return pad(arena, scale ? value : pad(arena, value, 1, '.'), (size_t)(column->scale - scale), '0');
 }
 
-/* `suffix` ends the value, and the server prints `kept` bytes of it. */
-static Value foresee_moment(const Column *column, Value value, const char *suffix, size_t kept, Arena *arena)
+static bool keeps_moment(const Column *column, Value value, const char *suffix)
 {
     const char *pattern = "9999-99-99 99:99:99";
     /* 24:00:00 and a 60th second are taken, and carried. */
     if (!starts_like(value, pattern) || starts_like((Value){value.data + 11, 2}, "24") || value.data[17] == '6')
-        return VALUE_NULL;
+        return false;
     const char *rest = value.data + strlen(pattern);
-    size_t digits = *rest == '.' ? strspn(rest + 1, G_CSET_DIGITS) : 0;
+    size_t digits = *rest == '.' ? strspn(rest + 1, "0123456789") : 0;
     const char *end = rest + (digits ? digits + 1 : 0);
-    if (digits > (size_t)column->scale || (digits && end[-1] == '0') || !g_str_equal(end, suffix))
-        return VALUE_NULL;
-    return value_copy(arena, (Value){value.data, (size_t)(end - value.data) + kept});
+    return digits <= (size_t)column->scale && !(digits && end[-1] == '0') && g_str_equal(end, suffix);
 }
 
 static Value foresee(uint32_t oid, const Column *column, Type type, Value value, Arena *arena)
@@ -98,13 +95,15 @@ static Value foresee(uint32_t oid, const Column *column, Type type, Value value,
     case OID_NUMERIC:
         return foresee_decimal(column, value, arena);
     case OID_TIMESTAMP:
-        return foresee_moment(column, value, "", 0, arena);
+        same = keeps_moment(column, value, "");
+        break;
     case OID_TIMESTAMPTZ:
-        return foresee_moment(column, value, "+00:00", strlen("+00"), arena);
+        same = keeps_moment(column, value, "+00:00"); /* The server would print "+00". */
+        break;
     default:
         break;
     }
-    return same ? value_copy(arena, value) : VALUE_NULL;
+    return same ? value : VALUE_NULL;
 }
 
 bool pg_foresee(const Table *table, const Column *column, Type type, Value value, Arena *arena, Value *out)

@@ -54,11 +54,16 @@ static void vet_rows(const Writer *writer)
     }
 }
 
-/* One character per column: '1' if the row writes it. */
-static void fill_mask(const Changes *changes, size_t row, char *mask)
+/* One character per column: '1' if the row writes it. True if the mask was another before. */
+static bool fill_mask(const Changes *changes, size_t row, char *mask)
 {
-    for (size_t i = 0; i < changes->shape->n_columns; i++)
-        mask[i] = changes->operation == OPERATION_DELETE || value_is_skip(batch_row(changes->rows, row)[i]) ? '0' : '1';
+    bool differs = false;
+    for (size_t i = 0; i < changes->shape->n_columns; i++) {
+        bool writes = changes->operation != OPERATION_DELETE && !value_is_skip(batch_row(changes->rows, row)[i]);
+        differs |= mask[i] != '0' + writes;
+        mask[i] = (char)('0' + writes);
+    }
+    return differs;
 }
 
 static Piece *piece_new(const Writer *writer, const char *mask)
@@ -79,18 +84,19 @@ static GPtrArray *split_rows(const Writer *writer, bool only_refused)
     g_autoptr(GHashTable) by_mask = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autofree char *mask = g_malloc0(writer->changes->shape->n_columns + 1);
     g_autofree Piece **piece_of = g_new0(Piece *, writer->count);
+    Piece *latest = NULL;
     for (size_t row = 0; row < writer->count; row++) {
         if (writer->barred[row] || (only_refused && !writer->changes->verdicts[row].reason))
             continue;
         reset_row(writer, row, (Verdict){0});
-        fill_mask(writer->changes, row, mask);
-        piece_of[row] = g_hash_table_lookup(by_mask, mask);
-        if (!piece_of[row]) {
-            piece_of[row] = piece_new(writer, mask);
-            g_hash_table_insert(by_mask, g_strdup(mask), piece_of[row]);
-            g_ptr_array_add(pieces, piece_of[row]);
+        if (fill_mask(writer->changes, row, mask))
+            latest = g_hash_table_lookup(by_mask, mask);
+        if (!latest) {
+            latest = piece_new(writer, mask);
+            g_hash_table_insert(by_mask, g_strdup(mask), latest);
+            g_ptr_array_add(pieces, latest);
         }
-        piece_of[row]->count++;
+        (piece_of[row] = latest)->count++;
     }
     for (size_t row = 0; row < writer->count; row++) {
         Piece *piece = piece_of[row];

@@ -2,17 +2,23 @@
 
 enum { FIRST_BLOCK = 4096, LARGEST_BLOCK = 65536, ALIGNMENT = 8 };
 
+typedef struct {
+    char *next;
+    size_t room, block_size;
+} Lane;
+
+/* Text and structs lie apart, so that a pass over either reads memory in even steps, which the processor foresees. */
 struct Arena {
     GPtrArray *blocks;
-    char *next;
-    size_t room, block_size, size;
+    Lane text, structs;
+    size_t size;
 };
 
 Arena *arena_new(void)
 {
     Arena *arena = g_new0(Arena, 1);
     arena->blocks = g_ptr_array_new_with_free_func(g_free);
-    arena->block_size = FIRST_BLOCK;
+    arena->text.block_size = arena->structs.block_size = FIRST_BLOCK;
     return arena;
 }
 
@@ -27,8 +33,7 @@ void arena_free(Arena *arena)
 void arena_clear(Arena *arena)
 {
     g_ptr_array_set_size(arena->blocks, 0);
-    arena->next = NULL;
-    arena->room = arena->size = 0;
+    arena->text.room = arena->structs.room = arena->size = 0;
 }
 
 size_t arena_size(const Arena *arena)
@@ -56,31 +61,29 @@ static char *add_block(Arena *arena, size_t size)
     return block;
 }
 
-static char *take(Arena *arena, size_t size, size_t padding)
+static char *take(Arena *arena, Lane *lane, size_t size)
 {
     arena->size += size;
-    if (size + padding >= arena->room) {
-        if (size > arena->block_size / 4)
+    if (size >= lane->room) {
+        if (size > lane->block_size / 4)
             return add_block(arena, size);
-        arena->next = add_block(arena, arena->block_size);
-        arena->room = arena->block_size;
-        arena->block_size = MIN(arena->block_size * 2, LARGEST_BLOCK);
-        padding = 0;
+        lane->next = add_block(arena, lane->block_size);
+        lane->room = lane->block_size;
+        lane->block_size = MIN(lane->block_size * 2, LARGEST_BLOCK);
     }
-    char *start = arena->next + padding;
-    arena->next = start + size;
-    arena->room -= size + padding;
-    return start;
+    lane->next += size;
+    lane->room -= size;
+    return lane->next - size;
 }
 
 void *arena_alloc(Arena *arena, size_t size)
 {
-    return memset(take(arena, size, -(guintptr)arena->next % ALIGNMENT), 0, size);
+    return memset(take(arena, &arena->structs, size + -size % ALIGNMENT), 0, size);
 }
 
 char *arena_text(Arena *arena, size_t size)
 {
-    char *text = take(arena, size + 1, 0);
+    char *text = take(arena, &arena->text, size + 1);
     text[size] = '\0';
     return text;
 }

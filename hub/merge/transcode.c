@@ -310,6 +310,14 @@ const char *transcode_read(const Codec *codec, Value raw, Arena *arena, Value *o
     return value_parse(codec->type, raw, NULL, arena, out);
 }
 
+bool codec_is_plain(const Codec *codec)
+{
+    const Column *column = codec->column;
+    bool is_plain_key = column->type == TYPE_INTEGER && codec->key->type == TYPE_INTEGER && !codec->frame.count;
+    return column->enforced && !column->padded && !codec->n_none && !codec->scale.data &&
+           (codec->type == TYPE_REF ? is_plain_key : codec->type == column->type);
+}
+
 static const char *write_number(const Codec *codec, Value value, Arena *arena, Value *out)
 {
     if (!codec->scale.data)

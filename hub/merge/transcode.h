@@ -43,6 +43,8 @@ bool codec_is_learning(const Codec *codec);
 void codec_learn(Codec *codec, Value raw);
 
 const char *transcode_read(const Codec *codec, Value raw, Arena *arena, Value *out);
+/* Whether a raw value that is spelled as a canonical one reads as that. */
+bool codec_is_plain(const Codec *codec);
 const char *transcode_write(const Codec *codec, Value value, Arena *arena, Value *out);
 /* `written` came from transcode_write(). What a trigger may do on purpose, such as trimming, is no harm. */
 const char *transcode_harm(const Codec *codec, Value written, Value stored, Arena *arena);

@@ -141,7 +141,7 @@ static bool take_offset(Reader *reader, Moment *moment)
     return false;
 }
 
-const char *moment_read(Value text, Moment *out)
+__attribute__((flatten)) const char *moment_read(Value text, Moment *out)
 {
     Reader reader = {text.data, text.data + text.size};
     *out = (Moment){0};

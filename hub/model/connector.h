@@ -86,7 +86,8 @@ typedef struct {
     /* Without transactions: each row's Idempotency-Key, or its message key on a stream. */
     const char *const *tokens;
     /* Out, one per row. The caller passes zeroed verdicts and an empty batch as wide as the shape. `stored` gets what
-     * the table holds once its triggers have run; nulls for a row that was refused, missing or deleted. */
+     * the table holds once its triggers have run; nulls for a row that was refused, missing or deleted. It may borrow
+     * values from `rows`. */
     Verdict *verdicts;
     Batch *stored;
     /* On a stream, if not NULL: some of these may have been written already, after this bookmark. One that is found

@@ -1,4 +1,4 @@
-/* A double as the shortest text that reads back. */
+/* A double as the shortest text that reads back, and back. */
 #include <float.h>
 #include <math.h>
 
@@ -75,4 +75,19 @@ Value value_of_double(Arena *arena, double number)
         end--;
     memmove(end - (end[-1] == '.'), exponent, strlen(exponent) + 1);
     return value_copy(arena, value_of(text));
+}
+
+/* Up to 15 digits and their power of ten are exact doubles, so one division rounds as strtod() would. */
+double value_to_double(Value number)
+{
+    bool negative = number.data[0] == '-';
+    int64_t digits = 0, unit = 0;
+    for (size_t i = negative; i < number.size; i++) {
+        if (i >= DBL_DIG || !(number.data[i] == '.' || g_ascii_isdigit(number.data[i])))
+            return g_ascii_strtod(number.data, NULL);
+        unit = number.data[i] == '.' ? 1 : 10 * unit;
+        digits = number.data[i] == '.' ? digits : 10 * digits + (number.data[i] - '0');
+    }
+    double size = (double)digits / (double)MAX(unit, 1);
+    return negative ? -size : size;
 }

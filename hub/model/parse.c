@@ -20,23 +20,25 @@ bool value_is_blank(Type type, Value value)
     return !value.data || (type == TYPE_TEXT && trim(value).size == 0);
 }
 
-static bool is_ascii(Value text)
+/* GLib goes byte by byte, and most text is ASCII: a byte that is not sets its top bit, or does once 1 is taken off. */
+bool value_is_utf8(Value text)
 {
+    const uint64_t ones = UINT64_C(0x0101010101010101);
     uint64_t seen = 0;
     size_t i = 0;
     for (; i + sizeof seen <= text.size; i += sizeof seen) {
         uint64_t word = 0;
         memcpy(&word, text.data + i, sizeof word);
-        seen |= word;
+        seen |= word | (word - ones);
     }
     for (; i < text.size; i++)
-        seen |= (unsigned char)text.data[i];
-    return !(seen & UINT64_C(0x8080808080808080));
+        seen |= (uint8_t)(text.data[i] | (text.data[i] - 1));
+    return !(seen & ones << 7) || g_utf8_validate_len(text.data, text.size, NULL);
 }
 
 static const char *check_text(Value text)
 {
-    if (is_ascii(text))
+    if (value_is_utf8(text))
         return NULL;
     const char *end = text.data + text.size;
     for (const char *next = text.data; !g_utf8_validate_len(next, (size_t)(end - next), &next); next++) {

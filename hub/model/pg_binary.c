@@ -2,6 +2,7 @@
  * spelling of each type is turned into one: what else a text may mean is for the server to say. */
 #include "hub/model/pg_binary.h"
 
+#include "hub/base/buffer.h"
 #include "hub/base/clock.h"
 #include "hub/model/calendar.h"
 
@@ -11,14 +12,14 @@ enum { NUMERIC_GROUP = 4, NUMERIC_NEGATIVE = 0x4000, NUMERIC_MOST_BYTES = 1000 }
 void pg_put_integer(GString *out, int64_t number, size_t size)
 {
     uint64_t big_endian = GUINT64_TO_BE((uint64_t)number);
-    g_string_append_len(out, (const char *)&big_endian + sizeof big_endian - size, (gssize)size);
+    buffer_append(out, (const char *)&big_endian + sizeof big_endian - size, size);
 }
 
 void pg_put_bytes(GString *out, Value value)
 {
     pg_put_integer(out, value.data ? (int64_t)value.size : -1, sizeof(int32_t));
     if (value.data)
-        g_string_append_len(out, value.data, (gssize)value.size);
+        buffer_append(out, value.data, value.size);
 }
 
 void pg_put_array_head(GString *out, uint32_t element_oid, size_t count)
@@ -63,9 +64,8 @@ static bool put_sized(GString *out, int64_t number, size_t size)
 
 static bool put_whole(GString *out, Value value, int bits)
 {
-    enum { SAFE_SIZE = 18 };
     int64_t number = value_to_int(value), most = INT64_MAX >> (64 - bits);
-    return value.size <= SAFE_SIZE && pg_plain_scale(value) == 0 && number <= most && number >= -most &&
+    return value_is_short_integer(value) && number <= most && number >= -most &&
            put_sized(out, number, (size_t)bits / 8);
 }
 

@@ -9,7 +9,6 @@ Records *records_new(const Entity *entity)
     records->entity = entity;
     records->arena = arena_new();
     records->all = g_ptr_array_new();
-    records->by_id = g_hash_table_new(NULL, NULL);
     records->events = g_array_new(FALSE, FALSE, sizeof(Event));
     records->conflicts = g_array_new(FALSE, FALSE, sizeof(Conflict));
     records->rejects = g_array_new(FALSE, FALSE, sizeof(Reject));
@@ -21,7 +20,7 @@ static void records_clear(void *data)
     Records *records = data;
     arena_free(records->arena);
     g_ptr_array_unref(records->all);
-    g_hash_table_unref(records->by_id);
+    g_clear_pointer(&records->by_id, g_hash_table_unref);
     g_array_unref(records->events);
     g_array_unref(records->conflicts);
     g_array_unref(records->rejects);
@@ -59,6 +58,17 @@ bool records_page_through(const Entity *entity, RecordsLoad load, void *source, 
     }
 }
 
+static void index_last(Records *records)
+{
+    guint last = records->all->len - 1;
+    if (!records->by_id && records_at(records, last)->id == records_at(records, 0)->id + last)
+        return;
+    if (!records->by_id)
+        records->by_id = g_hash_table_new(NULL, NULL);
+    for (guint i = g_hash_table_size(records->by_id); i <= last; i++)
+        g_hash_table_insert(records->by_id, GSIZE_TO_POINTER(records_at(records, i)->id), records_at(records, i));
+}
+
 Record *records_add(Records *records, int64_t id)
 {
     const Entity *entity = records->entity;
@@ -72,13 +82,16 @@ Record *records_add(Records *records, int64_t id)
         record->links[i].slots = slots + i * entity->n_fields;
     g_ptr_array_add(records->all, record);
     if (!records->only)
-        g_hash_table_insert(records->by_id, GSIZE_TO_POINTER(id), record);
+        index_last(records);
     return record;
 }
 
 Record *records_find(const Records *records, int64_t id)
 {
-    return g_hash_table_lookup(records->by_id, GSIZE_TO_POINTER(id));
+    if (records->by_id)
+        return g_hash_table_lookup(records->by_id, GSIZE_TO_POINTER(id));
+    int64_t index = records->all->len && !records->only ? id - records_at(records, 0)->id : -1;
+    return index >= 0 && index < records->all->len ? records_at(records, (size_t)index) : NULL;
 }
 
 const char *record_name(Arena *arena, const Record *record, const Entity *entity, const Binding *except)

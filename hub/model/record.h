@@ -124,7 +124,7 @@ typedef struct {
     const Entity *entity;
     Arena *arena;
     GPtrArray *all;    /* Record *; each at most once. */
-    GHashTable *by_id; /* Use records_find(). */
+    GHashTable *by_id; /* Use records_find(). NULL while the ids are consecutive. */
     GArray *events;    /* Event */
     GArray *conflicts; /* Conflict */
     GArray *rejects;   /* Reject, applied in order. One whose reason is REASON_NONE clears it. */

@@ -64,8 +64,8 @@ bool value_equal(Type type, Value a, Value b)
 
 static int compare_floats(Value a, Value b)
 {
-    double first = g_ascii_strtod(a.data, NULL);
-    double second = g_ascii_strtod(b.data, NULL);
+    double first = value_to_double(a);
+    double second = value_to_double(b);
     if (isnan(first) || isnan(second))
         return !isnan(second) - !isnan(first);
     return (first > second) - (first < second);

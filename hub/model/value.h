@@ -71,7 +71,7 @@ static inline Value value_copy(Arena *arena, Value value)
 
 static inline bool value_same_bytes(Value a, Value b)
 {
-    return a.size == b.size && (a.data && b.data ? memcmp(a.data, b.data, a.size) == 0 : a.data == b.data);
+    return a.size == b.size && (a.data == b.data || (a.data && b.data && memcmp(a.data, b.data, a.size) == 0));
 }
 
 /* Whether it is `word`, in either case of ASCII. */
@@ -95,6 +95,8 @@ static inline bool type_is_moment(Type type)
 Value value_of_int(Arena *arena, int64_t number);
 int64_t value_to_int(Value value);       /* Of a canonical integer or reference; null gives 0. */
 bool value_is_short_integer(Value text); /* A canonical one, of at most 18 characters. `text` is not null. */
+bool value_is_utf8(Value text);          /* And has no NUL. */
+double value_to_double(Value number);    /* Of a canonical number. */
 Value value_of_double(Arena *arena, double number);
 uint64_t value_hash(Value value, uint64_t seed); /* Of the bytes. Stored in hubs, so it never changes. */
 

@@ -1,5 +1,6 @@
-/* The log only starts afresh once all of it is in the file, and a thread never catches up with a writer. So the writer
- * moves the little that came meanwhile. A checkpoint that fails loses nothing: the log keeps its pages.
+/* The log only starts afresh once all of it is in the file, and a thread never catches up with a writer. So once the
+ * log is long, the writer moves the little that came meanwhile. A checkpoint that fails loses nothing: the log keeps
+ * its pages.
  *
  * The thread makes one checkpoint, after a commit whose pages no other has moved, so the log cannot start afresh as it
  * begins. Before 3.51.3, SQLite could lose pages if it did: see "The WAL-Reset Bug" in its wal.html. */
@@ -7,13 +8,14 @@
 
 #include <glib.h>
 
-enum { DUE_PAGES = 4000, OVERDUE_PAGES = 32000 };
+enum { DUE_PAGES = 4000, LONG_PAGES = 16000, OVERDUE_PAGES = 32000 };
 
 struct Checkpointer {
     sqlite3 *handle;
     char *path;
     GThread *thread;
     gint is_done;
+    int handed_pages; /* How many the log had when the thread last started. */
 };
 
 static void *move_pages(void *data)
@@ -30,12 +32,16 @@ static void *move_pages(void *data)
 static int after_commit(void *data, sqlite3 *handle, const char *database, int pages)
 {
     Checkpointer *self = data;
-    if (pages >= DUE_PAGES && !self->thread) {
+    if (pages < self->handed_pages)
+        self->handed_pages = 0;
+    if (pages >= self->handed_pages + DUE_PAGES && !self->thread) {
         self->is_done = FALSE;
+        self->handed_pages = pages;
         self->thread = g_thread_new("checkpoint", move_pages, self);
     } else if (self->thread && (pages >= OVERDUE_PAGES || g_atomic_int_get(&self->is_done))) {
         checkpointer_wait(self);
-        sqlite3_wal_checkpoint(handle, database);
+        if (pages >= LONG_PAGES)
+            sqlite3_wal_checkpoint(handle, database);
     }
     return SQLITE_OK;
 }

@@ -97,6 +97,9 @@ static inline size_t probe_position(const Probe *probe, const Value *result)
     return probe->positions[value_to_int(result[0])];
 }
 
+/* keys.c */
+bool keys_may_be_held(Store *store, const Binding *binding, const Probe *probe, bool *may, GError **error);
+
 /* format.c. It may put a scratch database in the place of `store->database`. */
 bool format_bring_up_to_date(Store *store, GError **error);
 

@@ -1,5 +1,6 @@
 /* Between a system's keys and hub ids. */
 #include "hub/model/hex.h"
+#include "hub/model/decimal.h"
 #include "hub/store/internal.h"
 
 static bool is_escaped(Value key)
@@ -9,7 +10,7 @@ static bool is_escaped(Value key)
 
 Value store_key_encode(Arena *arena, Value key)
 {
-    if (value_is_null(key) || (!is_escaped(key) && g_utf8_validate_len(key.data, key.size, NULL)))
+    if (value_is_null(key) || (!is_escaped(key) && value_is_utf8(key)))
         return key;
     size_t size = 2 + 2 * key.size;
     char *text = arena_text(arena, size);
@@ -63,6 +64,45 @@ bool store_ids_of_keys(Store *store, const Binding *binding, const Value *keys, 
             memo_put(memo, &binding->entity->bindings[k], ids[at], row[3 + k]);
     }
     return true;
+}
+
+/* New rows often have a run of keys that no record has, which one look at the index shows. Numbers of one length sort
+ * alike as numbers and as text. */
+bool keys_may_be_held(Store *store, const Binding *binding, const Probe *probe, bool *may, GError **error)
+{
+    enum { FEWEST_KEYS = 256 };
+    *may = true;
+    if (probe->rows->count < FEWEST_KEYS)
+        return true;
+    Value ends[] = {probe->rows->values[0], probe->rows->values[probe->rows->count - 1]};
+    int64_t last = 0;
+    if (!decimal_is_plain_integer(ends[1], &last) || ends[0].size != ends[1].size || ends[0].data[0] == '-')
+        return true;
+    g_autofree char *sql = g_strdup_printf("SELECT 1 FROM %s t WHERE %s BETWEEN ? AND ? LIMIT 1",
+                                           store_table(store, binding->entity), store_key_column(store, binding));
+    g_autoptr(Batch) found = batch_new(1);
+    Statement statement = {.sql = sql, .parameters = ends, .n_parameters = 2, .types = (Type[]){TYPE_ANY, TYPE_ANY}};
+    bool ok = store_execute(store, &statement, found, error);
+    *may = found->count > 0;
+    return ok;
+}
+
+bool store_keys_are_free(Store *store, const Binding *binding, const Value *keys, size_t count, bool *are_free,
+                         GError **error)
+{
+    g_auto(Probe) probe = probe_of_keys(keys, count);
+    *are_free = probe.rows->count == count;
+    for (size_t i = 1; *are_free && i < count; i++)
+        *are_free = !value_same_bytes(probe.rows->values[i - 1], probe.rows->values[i]);
+    bool may = false;
+    if (*are_free && !keys_may_be_held(store, binding, &probe, &may, error))
+        return false;
+    g_autoptr(Batch) held = batch_new(2);
+    bool ok = !may || probe_run(store, &probe, held, error, "t.hub_id FROM {rows} LEFT JOIN %s t ON t.%s = r.c0",
+                                store_table(store, binding->entity), store_key_column(store, binding));
+    for (size_t i = 0; i < held->count; i++)
+        *are_free &= value_is_null(batch_row(held, i)[1]);
+    return ok;
 }
 
 bool store_keys_of_ids(Store *store, const Binding *binding, const int64_t *ids, size_t count, Arena *arena,

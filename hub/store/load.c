@@ -1,6 +1,5 @@
 /* Records out of the entities' tables. */
 #include "hub/base/ids.h"
-#include "hub/model/decimal.h"
 #include "hub/store/internal.h"
 
 /* Rows of the result become records in place: their bytes are read straight into the records' arena. */
@@ -189,27 +188,6 @@ bool store_load_ids(Store *store, Records *records, const int64_t *ids, size_t c
     return load_probed(store, records, &probe, "hub_id", found, error);
 }
 
-/* New rows often have a run of keys that no record has, which one look at the index shows. Numbers of one length sort
- * alike as numbers and as text. */
-static bool may_find_any(Store *store, const Binding *binding, const Probe *probe, bool *may, GError **error)
-{
-    enum { FEWEST_KEYS = 256 };
-    *may = true;
-    if (probe->rows->count < FEWEST_KEYS)
-        return true;
-    Value ends[] = {probe->rows->values[0], probe->rows->values[probe->rows->count - 1]};
-    int64_t last = 0;
-    if (!decimal_is_plain_integer(ends[1], &last) || ends[0].size != ends[1].size || ends[0].data[0] == '-')
-        return true;
-    g_autofree char *sql = g_strdup_printf("SELECT 1 FROM %s t WHERE %s BETWEEN ? AND ? LIMIT 1",
-                                           store_table(store, binding->entity), store_key_column(store, binding));
-    g_autoptr(Batch) found = batch_new(1);
-    Statement statement = {.sql = sql, .parameters = ends, .n_parameters = 2, .types = (Type[]){TYPE_ANY, TYPE_ANY}};
-    bool ok = store_execute(store, &statement, found, error);
-    *may = found->count > 0;
-    return ok;
-}
-
 bool store_load_keys(Store *store, Records *records, const Binding *binding, const Value *keys, size_t count,
                      Record **found, GError **error)
 {
@@ -217,7 +195,7 @@ bool store_load_keys(Store *store, Records *records, const Binding *binding, con
         found[i] = NULL;
     g_auto(Probe) probe = probe_of_keys(keys, count);
     bool may = true;
-    return may_find_any(store, binding, &probe, &may, error) &&
+    return keys_may_be_held(store, binding, &probe, &may, error) &&
            (!may || load_probed(store, records, &probe, store_key_column(store, binding), found, error));
 }
 

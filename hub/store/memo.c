@@ -25,7 +25,7 @@ void memo_make_room(Memo *memo, const Mapping *mapping, size_t rows)
         return;
     g_autoptr(GPtrArray) parents = g_ptr_array_new();
     for (size_t e = 0; e < mapping->n_entities; e++)
-        for (size_t i = 0; i < mapping->entities[e]->n_bindings && is_parent(mapping, mapping->entities[e]); i++)
+        for (size_t i = is_parent(mapping, mapping->entities[e]) ? mapping->entities[e]->n_bindings : 0; i-- > 0;)
             g_ptr_array_add(parents, &mapping->entities[e]->bindings[i]);
     memo_clear(memo);
     size_t room = size / 2 / MAX(parents->len, 1) + 1;

@@ -55,7 +55,8 @@ bool store_queue_remove(Store *store, int64_t queue, const int64_t *ids, size_t 
     batch_clear(words);
     for (size_t i = 0; i < left->count; i++) {
         const Value *row = batch_row(left, i);
-        add_pair(keys, queue, value_to_int(row[WORD]));
+        if (!value_is_null(row[BITS]))
+            add_pair(keys, queue, value_to_int(row[WORD]));
         if (value_to_int(row[BITS]))
             batch_append(words, row);
     }

@@ -72,20 +72,15 @@ static Value column_value(Saver *saver, const Record *record, size_t column, Are
     }
 }
 
-static bool differs(Value a, Value b)
-{
-    return (a.data != b.data || a.size != b.size) && !value_same_bytes(a, b);
-}
-
 static bool column_changed(const Saver *saver, const Record *record, size_t column)
 {
     if (column >= saver->first_field) {
         const Cell *cell = &record->cells[column - saver->first_field];
-        return differs(cell->value, cell->stored);
+        return !value_same_bytes(cell->value, cell->stored);
     }
     if (column >= COLUMN_FIRST_KEY) {
         const Link *link = &record->links[column - COLUMN_FIRST_KEY];
-        return differs(link->key, link->stored_key);
+        return !value_same_bytes(link->key, link->stored_key);
     }
     return column != COLUMN_DELETED || record->deleted_us != record->stored_deleted_us;
 }
@@ -131,7 +126,7 @@ static bool release_keys(Saver *saver, const GPtrArray *relinked, const GPtrArra
     for (size_t i = 0; i < relinked->len; i++) {
         const Record *record = relinked->pdata[i];
         const Link *link = &record->links[binding];
-        if (!differs(link->key, link->stored_key))
+        if (value_same_bytes(link->key, link->stored_key))
             continue;
         any_taken = any_taken || link->key.data;
         if (link->stored_key.data)
@@ -173,7 +168,7 @@ static void sort_by_id(GPtrArray *records)
 static bool is_relinked(const Entity *entity, const Record *record)
 {
     for (size_t i = 0; i < entity->n_bindings; i++)
-        if (differs(record->links[i].key, record->links[i].stored_key))
+        if (!value_same_bytes(record->links[i].key, record->links[i].stored_key))
             return true;
     return false;
 }

@@ -26,7 +26,7 @@ static Native to_native(Type type, Value value)
         native.kind = SQLITE_INTEGER;
     } else if (numeric) {
         /* SQLite would turn NaN into null. As text it sorts above every number, as it does in PostgreSQL. */
-        native.real = g_ascii_strtod(value.data, NULL);
+        native.real = value_to_double(value);
         native.kind = isnan(native.real) ? SQLITE_TEXT : SQLITE_FLOAT;
     }
     return native;

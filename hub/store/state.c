@@ -3,6 +3,7 @@
  * It is a series of entries, each a tag and then varints. Systems, fields and bindings go by their owner numbers. What
  * has no entry is zero. A run is a first field and a count of consecutive numbers. A value is its size plus one (0 for
  * null), its bytes and a NUL. Zeros may follow the last entry, as room to grow. */
+#include "hub/base/buffer.h"
 #include "hub/store/internal.h"
 
 typedef enum {
@@ -16,7 +17,7 @@ typedef enum {
     TAG_FORMER, /* 0, value: the former key */
 } Tag;
 
-enum { VARINT_BITS = 7, VARINT_MORE = 0x80, VARINT_MOST_BYTES = 10, ENTRY_MOST_NUMBERS = 6 };
+enum { VARINT_BITS = 7, VARINT_MORE = 0x80, VARINT_MOST_BYTES = 10 };
 enum { ROOM_FOR_LINK = 16 }; /* An integer key and its entry. */
 
 /* Differences wrap around, and a small one of either sign stays short. */
@@ -33,15 +34,14 @@ static int64_t at_distance(uint64_t folded, int64_t base)
 
 static void put_numbers(GString *out, const uint64_t *numbers, size_t count)
 {
-    char bytes[ENTRY_MOST_NUMBERS * VARINT_MOST_BYTES];
-    size_t size = 0;
+    char *next = buffer_extend(out, count * VARINT_MOST_BYTES);
     for (size_t i = 0; i < count; i++) {
         uint64_t number = numbers[i];
         for (; number >= VARINT_MORE; number >>= VARINT_BITS)
-            bytes[size++] = (char)(number | VARINT_MORE);
-        bytes[size++] = (char)number;
+            *next++ = (char)(number | VARINT_MORE);
+        *next++ = (char)number;
     }
-    g_string_append_len(out, bytes, (gssize)size);
+    out->len = (size_t)(next - out->str);
 }
 
 #define PUT(out, ...) put_numbers(out, (uint64_t[]){__VA_ARGS__}, sizeof((uint64_t[]){__VA_ARGS__}) / sizeof(uint64_t))
@@ -50,7 +50,7 @@ static void put_value(GString *out, Tag tag, int64_t field, Value value)
 {
     PUT(out, tag, field, value.data ? value.size + 1 : 0);
     if (value.data)
-        g_string_append_len(out, value.data, (gssize)value.size + 1);
+        buffer_append(out, value.data, value.size + 1);
 }
 
 Fit state_fit(const Store *store, Type type, Value value)
@@ -147,8 +147,7 @@ void state_write(const Store *store, const Entity *entity, const Record *record,
     for (size_t i = 0; i < entity->n_bindings; i++)
         write_link(layout, entity->n_fields, layout->keys[i].id, &record->links[i], out);
     size_t room = store->database->type->in_place ? room_to_reserve(entity, record) : 0;
-    g_string_set_size(out, out->len + room);
-    memset(out->str + out->len - room, TAG_END, room);
+    memset(buffer_extend(out, room), TAG_END, room);
 }
 
 typedef struct {

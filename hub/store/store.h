@@ -106,6 +106,9 @@ bool store_ids_of_keys(Store *store, const Binding *binding, const Value *keys, 
                        bool *deleted, GError **error);
 bool store_keys_of_ids(Store *store, const Binding *binding, const int64_t *ids, size_t count, Arena *arena,
                        Value *keys, GError **error);
+/* Whether all differ, and no record has one. */
+bool store_keys_are_free(Store *store, const Binding *binding, const Value *keys, size_t count, bool *are_free,
+                         GError **error);
 /* Appends (key, hub id) for a batch of a binding's links, in an order of the store's own. `after` is the last key
  * of the batch before, or null. */
 bool store_keys_after(Store *store, const Binding *binding, Value after, Batch *out, GError **error);

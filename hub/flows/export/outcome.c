@@ -97,15 +97,10 @@ static void follow_heirs(Records *records, const Outcome *outcome, GHashTable *h
 bool outcomes_find_keys_free(Flow *flow, Outcome *outcomes, size_t count, bool *are_free, GError **error)
 {
     g_autofree Value *keys = g_new(Value, count);
-    g_autoptr(GHashTable) distinct = g_hash_table_new(key_hash, key_equal);
-    g_autoptr(Records) holders = records_new(flow->entity);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         keys[i] = outcomes[i].key;
-        g_hash_table_add(distinct, &keys[i]);
-    }
-    if (flow->progress->links && !store_load_keys(flow->cycle->store, holders, flow->binding, keys, count, NULL, error))
+    if (!store_keys_are_free(flow->cycle->store, flow->binding, keys, count, are_free, error))
         return false;
-    *are_free = !holders->all->len && g_hash_table_size(distinct) == count;
     for (size_t i = 0; i < count; i++)
         outcomes[i].has_free_key = *are_free;
     return true;

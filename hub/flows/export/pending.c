@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 
+#include "hub/base/buffer.h"
 #include "hub/base/ids.h"
 #include "hub/merge/edit.h"
 
@@ -20,7 +21,7 @@ static char *name_of(int64_t part)
 static void put_word(GString *note, int64_t word)
 {
     word = GINT64_TO_LE(word);
-    g_string_append_len(note, (const char *)&word, sizeof word);
+    buffer_append(note, &word, sizeof word);
 }
 
 static void put_value(GString *note, Value value, Value sent)
@@ -31,7 +32,7 @@ static void put_value(GString *note, Value value, Value sent)
     if (tag >= TAG_LONG)
         put_word(note, (int64_t)tag);
     if (tag >= TAG_BYTES)
-        g_string_append_len(note, value.data, (gssize)value.size + 1);
+        buffer_append(note, value.data, value.size + 1);
 }
 
 static bool put_part(Flow *flow, int64_t part, Value note, GError **error)

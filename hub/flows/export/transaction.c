@@ -59,10 +59,10 @@ static bool send_writes(Delivery *delivery, GError **error)
         delivery->most_hauled && !g_hash_table_size(delivery->flow->writing->rejected);
     site_send(delivery->site, delivery_is_real(delivery) ? write_batch : pretend, delivery,
               shipment->n_writes >= LONG_WRITE);
-    /* What the hub does meanwhile goes to disk meanwhile too, so the system does not wait for it at its commit. */
+    /* What the hub does meanwhile is committed meanwhile too, so the system does not wait for it at its commit. */
     const Shipment *before = delivery->done ? delivery->done : delivery->haul.last;
     bool had_done = before && before->n_writes >= LONG_WRITE;
-    bool ok = lineup_run_ahead(delivery, error) && (!had_done || cycle_commit(cycle, true, error));
+    bool ok = lineup_run_ahead(delivery, error) && (!had_done || cycle_commit(cycle, false, error));
     site_wait(delivery->site);
     delivery->site->connector->may_hope = false;
     if (delivery->error) {

@@ -112,6 +112,9 @@ typedef struct {
     size_t count;
     Arena *arena;
     int64_t now_us;
+    const Write *writes; /* If the rows are read back: one for each. */
+    Value stamp;         /* The last one read. Rows that were written together share theirs. */
+    int64_t stamp_us;
 } Decoder;
 
 static bool is_wanted(const Decoder *decoder, size_t row)
@@ -144,19 +147,28 @@ static void read_value(const Decoder *decoder, Row *row, size_t field, const Cod
 }
 
 /* `raw` is NULL where a row has no side row. */
-static void read_sheet(const Decoder *decoder, const Sheet *sheet, const Value *raw, Row *row)
+static void read_sheet(Decoder *decoder, const Sheet *sheet, const Value *raw, Row *row)
 {
     const Port *port = decoder->port;
+    const Value *sent = decoder->writes ? decoder->writes[row - decoder->rows].values : NULL;
     for (size_t i = 0, count = port_field_count(port); i < count; i++) {
         const Mapped *mapped = &port->fields[i];
-        if (mapped->sheet == sheet)
-            read_value(decoder, row, i, &mapped->tap.codec, raw ? raw[mapped->tap.at] : VALUE_NULL);
+        if (mapped->sheet != sheet)
+            continue;
+        Value value = raw ? raw[mapped->tap.at] : VALUE_NULL;
+        if (sent && value.data && value_same_bytes(value, sent[i]) && !mapped->lookup &&
+            codec_is_plain(&mapped->tap.codec))
+            row->values[i] = value;
+        else
+            read_value(decoder, row, i, &mapped->tap.codec, value);
     }
-    if (raw && sheet->changed.at != NOWHERE) {
-        int64_t stamp_us =
-            stamp_read(&sheet->changed.codec.time, raw[sheet->changed.at], decoder->now_us, decoder->arena);
-        row->stamp_us = MAX(row->stamp_us, stamp_us);
+    if (!raw || sheet->changed.at == NOWHERE)
+        return;
+    if (!value_same_bytes(raw[sheet->changed.at], decoder->stamp)) {
+        decoder->stamp = raw[sheet->changed.at];
+        decoder->stamp_us = stamp_read(&sheet->changed.codec.time, decoder->stamp, decoder->now_us, decoder->arena);
     }
+    row->stamp_us = MAX(row->stamp_us, decoder->stamp_us);
 }
 
 /* Such a row is known by a description of its key, so that it can be listed as a reject. */
@@ -198,7 +210,7 @@ static bool note_unreadable(const Decoder *decoder, const Value *raw, Row *row)
     return false;
 }
 
-static void read_main(const Decoder *decoder)
+static void read_main(Decoder *decoder)
 {
     const Port *port = decoder->port;
     size_t n_fields = port_field_count(port);
@@ -222,8 +234,10 @@ static void read_main(const Decoder *decoder)
     }
 }
 
-static bool read_side(const Decoder *decoder, Side *side, bool lock, GError **error)
+static bool read_side(Decoder *decoder, Side *side, bool lock, GError **error)
 {
+    decoder->stamp = VALUE_NULL;
+    decoder->stamp_us = 0;
     g_autofree Value *keys = g_new0(Value, decoder->count);
     g_autofree const Value **raws = g_new0(const Value *, decoder->count);
     for (size_t i = 0; i < decoder->count; i++)
@@ -279,23 +293,34 @@ static bool look_up(const Decoder *decoder, const Field *field, GError **error)
     return true;
 }
 
-bool port_decode(Port *port, const Value *const *raws, size_t count, bool lock, Row *rows, Arena *arena, GError **error)
+static bool decode(Decoder *decoder, bool lock, GError **error)
 {
+    Port *port = decoder->port;
     const Entity *entity = port->binding->entity;
-    Decoder decoder = {port, raws, rows, count, arena, clock_now_us() + port->skew_us};
-    sheet_learn(&port->main, raws, count);
-    read_main(&decoder);
+    decoder->now_us = clock_now_us() + port->skew_us;
+    sheet_learn(&port->main, decoder->raws, decoder->count);
+    read_main(decoder);
     for (size_t i = 0; i < port->binding->n_joins; i++) {
-        if (!read_side(&decoder, &port->sides[i], lock, error))
+        if (!read_side(decoder, &port->sides[i], lock, error))
             return false;
     }
     for (size_t i = 0; i < entity->n_fields; i++) {
-        if (port->fields[i].lookup && !look_up(&decoder, &entity->fields[i], error))
+        if (port->fields[i].lookup && !look_up(decoder, &entity->fields[i], error))
             return false;
     }
-    for (size_t i = 0; i < count; i++) {
-        for (size_t field = 0; rows[i].fault.reason && field < entity->n_fields; field++)
-            rows[i].raw_hash = value_hash(rows[i].values[field], rows[i].raw_hash);
+    for (Row *row = decoder->rows; row < decoder->rows + decoder->count; row++) {
+        for (size_t field = 0; row->fault.reason && field < entity->n_fields; field++)
+            row->raw_hash = value_hash(row->values[field], row->raw_hash);
     }
     return true;
+}
+
+bool port_decode(Port *port, const Value *const *raws, bool lock, Rows *out, GError **error)
+{
+    return decode(&(Decoder){port, raws, out->rows, out->count, out->arena, .writes = NULL}, lock, error);
+}
+
+bool port_decode_written(Port *port, const Value *const *raws, const Write *writes, Rows *out, GError **error)
+{
+    return decode(&(Decoder){port, raws, out->rows, out->count, out->arena, .writes = writes}, false, error);
 }

@@ -75,9 +75,9 @@ const Field *port_field_at(const Port *port, const Sheet *sheet, size_t at); /* 
 Value port_key(const Port *port, const Value *raw, Arena *arena); /* Null if it has none that can be used. */
 bool port_raw_key(const Port *port, Value key, Value *raw, Arena *arena);
 RowState port_state(const Port *port, const Value *raw, Arena *arena);
-/* Fills in `rows[i]` wherever `raws[i]` is not NULL, reading side rows and lookups as it needs. */
-bool port_decode(Port *port, const Value *const *raws, size_t count, bool lock, Row *rows, Arena *arena,
-                 GError **error);
+/* Fills in each row of `out` whose raw row is not NULL, reading side rows and lookups as it needs. */
+bool port_decode(Port *port, const Value *const *raws, bool lock, Rows *out, GError **error);
+bool port_decode_written(Port *port, const Value *const *raws, const Write *writes, Rows *out, GError **error);
 
 /* A set of keys, each with a number. The keys stay where they are. */
 GHashTable *key_index_new(void);

@@ -151,7 +151,7 @@ static bool take_rows(const PortScan *scan, const GPtrArray *raws, Rows *out, GE
         return true;
     }
     out->count = raws->len;
-    if (!port_decode(port, (const Value *const *)raws->pdata, raws->len, false, out->rows, out->arena, error))
+    if (!port_decode(port, (const Value *const *)raws->pdata, false, out, error))
         return false;
     bool may_repeat = !port->key_is_unique;
     for (size_t i = 0; i < out->count; i++)
@@ -264,7 +264,7 @@ bool port_fetch(Port *port, const Value *keys, size_t count, bool lock, Rows *ou
     out->rows = arena_array(out->arena, Row, count);
     out->count = count;
     if (!port_fetch_raw(port, keys, count, port->main.n_read, lock, raws, doubled, out->arena, error) ||
-        !port_decode(port, raws, count, lock, out->rows, out->arena, error))
+        !port_decode(port, raws, lock, out, error))
         return false;
     for (size_t i = 0; i < count; i++) {
         if (!raws[i])

@@ -153,7 +153,8 @@ static bool read_back(Writer *writer, GError **error)
     g_autofree Row *rows = g_new0(Row, writer->count);
     for (size_t i = 0; i < writer->count; i++)
         raws[i] = job_is_going(&writer->jobs[i]) ? writer->jobs[i].stored : NULL;
-    if (!port_decode(writer->port, raws, writer->count, false, rows, writer->arena, error))
+    if (!port_decode_written(writer->port, raws, writer->jobs->write, &(Rows){writer->arena, rows, writer->count},
+                             error))
         return false;
     for (size_t i = 0; i < writer->count; i++) {
         Write *write = writer->jobs[i].write;
@@ -178,6 +179,8 @@ bool port_write(Port *port, Write *writes, size_t count, Arena *arena, GError **
         writes[i].holder = VALUE_NULL;
         writer.jobs[i].write = &writes[i];
     }
-    return !count || (writer_encode(&writer, error) && carry_out(&writer, error) &&
-                      writer_find_holders(&writer, error) && read_back(&writer, error));
+    bool ok = !count || (writer_encode(&writer, error) && carry_out(&writer, error) &&
+                         writer_find_holders(&writer, error) && read_back(&writer, error));
+    arena_adopt(arena, scratch); /* What was stored may borrow from what was sent. */
+    return ok;
 }
