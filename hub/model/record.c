@@ -69,17 +69,32 @@ static void index_last(Records *records)
         g_hash_table_insert(records->by_id, GSIZE_TO_POINTER(records_at(records, i)->id), records_at(records, i));
 }
 
+/* Each kind of part lies in an array, so that a pass over many records reads only the memory that it needs. */
+static void make_spares(Records *records)
+{
+    enum { MOST_SPARES = 256 };
+    size_t count = CLAMP(records->all->len / 4, 1, MOST_SPARES), n_fields = records->entity->n_fields;
+    size_t n_links = records->only ? 0 : records->entity->n_bindings;
+    Cell *cells = arena_array(records->arena, Cell, count * n_fields);
+    Link *links = arena_array(records->arena, Link, count * n_links);
+    Slot *slots = arena_array(records->arena, Slot, count * n_links * n_fields);
+    records->spares = arena_array(records->arena, Record, count);
+    records->n_spares = count;
+    for (size_t i = 0; i < count; i++) {
+        records->spares[i].cells = cells + i * n_fields;
+        records->spares[i].links = links + i * n_links;
+    }
+    for (size_t i = 0; i < count * n_links; i++)
+        links[i].slots = slots + i * n_fields;
+}
+
 Record *records_add(Records *records, int64_t id)
 {
-    const Entity *entity = records->entity;
-    Record *record = arena_array(records->arena, Record, 1);
+    if (!records->n_spares)
+        make_spares(records);
+    records->n_spares--;
+    Record *record = records->spares++;
     record->id = id;
-    record->cells = arena_array(records->arena, Cell, entity->n_fields);
-    size_t n_links = records->only ? 0 : entity->n_bindings;
-    record->links = arena_array(records->arena, Link, n_links);
-    Slot *slots = arena_array(records->arena, Slot, n_links * entity->n_fields);
-    for (size_t i = 0; i < n_links; i++)
-        record->links[i].slots = slots + i * entity->n_fields;
     g_ptr_array_add(records->all, record);
     if (!records->only)
         index_last(records);

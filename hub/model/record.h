@@ -133,6 +133,8 @@ typedef struct {
     /* If set, a load from an adapted store is cheaper: it gives only the id, the flags, `deleted_us` and the values of
      * these fields. Such records can be neither saved nor found by id. */
     const FieldList *only;
+    Record *spares; /* For records_add(). */
+    size_t n_spares;
 } Records;
 
 Records *records_new(const Entity *entity);

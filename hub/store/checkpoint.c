@@ -22,8 +22,12 @@ static void *move_pages(void *data)
 {
     Checkpointer *self = data;
     sqlite3 *handle = NULL;
-    if (sqlite3_open_v2(self->path, &handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) == SQLITE_OK)
-        sqlite3_exec(handle, "PRAGMA wal_checkpoint(PASSIVE)", NULL, NULL, NULL);
+    sqlite3_file *file = NULL;
+    /* SQLite syncs the file only once the whole log is in it, which would leave all of that wait to the writer. */
+    if (sqlite3_open_v2(self->path, &handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) == SQLITE_OK &&
+        sqlite3_exec(handle, "PRAGMA wal_checkpoint(PASSIVE)", NULL, NULL, NULL) == SQLITE_OK &&
+        sqlite3_file_control(handle, "main", SQLITE_FCNTL_FILE_POINTER, (void *)&file) == SQLITE_OK)
+        file->pMethods->xSync(file, SQLITE_SYNC_NORMAL);
     sqlite3_close(handle);
     g_atomic_int_set(&self->is_done, TRUE);
     return NULL;

@@ -11,7 +11,7 @@ typedef struct {
     double real;
 } Native;
 
-static Native to_native(Type type, Value value)
+static inline Native to_native(Type type, Value value)
 {
     Native native = {.kind = SQLITE_TEXT};
     bool numeric = type == TYPE_DECIMAL || type == TYPE_FLOAT;

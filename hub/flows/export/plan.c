@@ -53,9 +53,9 @@ static Write *add_write(Plan *plan, Record *record, Operation operation)
         write->key = value_of_int(shipment->arena, record->id);
     shipment->outcomes[at] = outcome_make(shipment->arena, entity, record->id, operation);
     plan->records[at] = record;
-    write->values = operation == OPERATION_DELETE ? plan->nothing
-                                                  : memcpy(arena_array(shipment->arena, Value, entity->n_fields),
-                                                           plan->nothing, entity->n_fields * sizeof(Value));
+    write->values = plan->values + at * entity->n_fields;
+    for (size_t i = 0; i < entity->n_fields; i++)
+        write->values[i] = VALUE_SKIP;
     return write;
 }
 
@@ -299,11 +299,9 @@ bool shipment_plan(Shipment *shipment, GError **error)
                  arena_array(shipment->arena, Record *, count),
                  newcomers,
                  arena_array(shipment->arena, bool, width + 1),
-                 arena_array(shipment->arena, Value, width + 1)};
-    for (size_t i = 0; i < width; i++) {
+                 arena_array(shipment->arena, Value, count * width)};
+    for (size_t i = 0; i < width; i++)
         plan.writable[i] = port_writes(flow->port, &flow->entity->fields[i]);
-        plan.nothing[i] = VALUE_SKIP;
-    }
     shipment->writes = arena_array(shipment->arena, Write, count);
     shipment->outcomes = arena_array(shipment->arena, Outcome, count);
     shipment->n_writes = shipment->n_done = 0;

@@ -9,7 +9,7 @@ typedef struct {
     Record **records;     /* One per write. */
     GPtrArray *newcomers; /* Records that are to be inserted. */
     bool *writable;       /* Per field. */
-    Value *nothing;       /* A row of VALUE_SKIP. */
+    Value *values;        /* Room for those of every write. */
 } Plan;
 
 /* Puts the parents' keys in place of their ids, and takes out the writes that must wait for a parent. */
