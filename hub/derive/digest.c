@@ -9,14 +9,13 @@ Digest digest_of(Type type, Value value, uint64_t seed)
             value.size--;
         value.size -= value.data[value.size - 1] == '.';
     }
-    XXH128_canonical_t canonical;
-    XXH128_canonicalFromHash(&canonical, XXH3_128bits_withSeed(value.data, value.size, seed * HASH_SPREAD));
+    XXH128_hash_t hash = XXH3_128bits_withSeed(value.data, value.size, seed * HASH_SPREAD);
     Digest digest;
-    memcpy(&digest, &canonical, sizeof digest);
+    memcpy(&digest, &hash, sizeof digest);
     return digest;
 }
 
-static guint hash(const void *digest)
+static guint hash_of(const void *digest)
 {
     return (guint)digest_head(digest);
 }
@@ -28,7 +27,7 @@ static gboolean equal(const void *a, const void *b)
 
 GHashTable *digests_new(void)
 {
-    return g_hash_table_new_full(hash, equal, g_free, NULL);
+    return g_hash_table_new_full(hash_of, equal, g_free, NULL);
 }
 
 bool digests_add(GHashTable *digests, const Digest *digest)

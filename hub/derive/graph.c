@@ -13,6 +13,7 @@ Graph graph_make(Job *job)
     const Unify *unify = &job->derived->unify;
     Graph graph = {.job = job,
                    .unify = unify,
+                   .started_us = g_get_monotonic_time(),
                    .vertices = g_array_new(FALSE, FALSE, sizeof(Vertex)),
                    .joints = g_array_new(FALSE, FALSE, sizeof(Joint)),
                    .seeds_end = g_new0(guint, unify->n_sources),
@@ -46,6 +47,20 @@ size_t graph_batch(const Graph *graph, const void *items, size_t count, size_t s
     while (taken < count && member_source(*(const int64_t *)((const char *)items + (taken * stride))) == source)
         taken++;
     return taken;
+}
+
+bool graph_visit(const Graph *graph, guint first, MembersVisit visit, void *data, GError **error)
+{
+    g_autoptr(GArray) members = ids_new();
+    for (guint i = first; i < graph->vertices->len; i++)
+        ids_add(members, graph_at(graph, i)->member);
+    ids_sort(members);
+    for (size_t done = 0, count = 0; done < members->len; done += count) {
+        count = graph_batch(graph, ids_at(members, done), members->len - done, sizeof(int64_t));
+        if (!visit(ids_at(members, done), count, data, error))
+            return false;
+    }
+    return true;
 }
 
 /* GLib hashes the low 32 bits, so the source is moved there. */
@@ -89,13 +104,6 @@ static const Vertex *find_seed(const Graph *graph, int64_t member)
     return bsearch(&member, seeds, count, sizeof *seeds, ids_compare);
 }
 
-void graph_expect(const Graph *graph, int64_t member)
-{
-    const Vertex *seed = find_seed(graph, member);
-    if (seed)
-        __builtin_prefetch(graph_joint(graph, (size_t)(seed - graph_at(graph, 0))));
-}
-
 uint32_t graph_vertex(Graph *graph, int64_t member)
 {
     const Vertex *seed = find_seed(graph, member);
@@ -136,21 +144,40 @@ static bool join(const Graph *graph, uint32_t a, uint32_t b)
     return true;
 }
 
-void graph_link(Graph *graph, size_t key, const int64_t *members, size_t count)
+/* The joints are far apart in memory, so each is asked for some time before it is needed; and then its leader. */
+static void expect(const Graph *graph, const int64_t *vertex, const int64_t *end)
 {
-    bool waits = graph->n_marks && count > 1; /* Only `distinct` makes the order of the joins matter. */
+    if (end - vertex <= (ptrdiff_t)2 * LOOK_AHEAD)
+        return;
+    __builtin_prefetch(graph_joint(graph, vertex[(ptrdiff_t)2 * LOOK_AHEAD]));
+    __builtin_prefetch(graph_joint(graph, graph_joint(graph, vertex[LOOK_AHEAD])->leader));
+}
+
+static void link_one(const Graph *graph, Tie tie, const int64_t *vertices, const int64_t *end)
+{
+    bool waits = graph->n_marks && tie.count > 1 && !tie.crowded; /* Only `distinct` makes the order matter. */
     if (waits)
-        g_array_append_vals(graph->links, &(Shared){members[0], (uint32_t)key, graph->ends->len, (uint32_t)count}, 1);
-    for (uint32_t i = 0, first = 0; i < count; i++) {
-        uint32_t vertex = graph_vertex(graph, members[i]);
-        graph_joint(graph, vertex)->keyed = true;
+        g_array_append_vals(graph->links,
+                            &(Shared){graph_at(graph, vertices[0])->member, tie.key, graph->ends->len, tie.count}, 1);
+    for (uint32_t i = 0; i < tie.count; i++) {
+        uint32_t vertex = (uint32_t)vertices[i];
+        expect(graph, vertices + i, end);
+        graph_joint(graph, vertex)->keyed |= !tie.crowded;
+        graph_joint(graph, vertex)->loosened |= tie.crowded;
         if (waits)
             g_array_append_val(graph->ends, vertex);
-        else if (i)
-            join(graph, first, vertex);
-        else
-            first = vertex;
+        else if (i && !tie.crowded)
+            join(graph, (uint32_t)vertices[0], vertex);
     }
+}
+
+void graph_link(Graph *graph, const Tie *ties, size_t n_ties, int64_t *members, size_t n_members)
+{
+    int64_t *vertices = members, *end = members + n_members;
+    for (size_t i = 0; i < n_members; i++)
+        vertices[i] = graph_vertex(graph, members[i]);
+    for (size_t i = 0; i < n_ties; vertices += ties[i++].count)
+        link_one(graph, ties[i], vertices, end);
 }
 
 static int strongest_first(const void *left, const void *right)
@@ -181,6 +208,6 @@ void graph_group(Graph *graph)
     }
     g_clear_pointer(&graph->links, g_array_unref);
     g_clear_pointer(&graph->ends, g_array_unref);
-    for (uint32_t i = 0; i < graph->vertices->len; i++)
-        graph_joint(graph, i)->leader = leader_of(graph, i);
+    for (uint32_t i = 0; i < graph->vertices->len; i++) /* A leader comes before those that it leads. */
+        graph_joint(graph, i)->leader = graph_joint(graph, graph_joint(graph, i)->leader)->leader;
 }

@@ -21,6 +21,14 @@ static inline int64_t member_id(int64_t member)
     return member & ((INT64_C(1) << MEMBER_ID_BITS) - 1);
 }
 
+static inline int64_t *member_ids(const int64_t *members, size_t count)
+{
+    int64_t *ids = g_new(int64_t, count);
+    for (size_t i = 0; i < count; i++)
+        ids[i] = member_id(members[i]);
+    return ids;
+}
+
 /* What is kept of a row, whatever becomes of the definition. */
 typedef struct {
     int64_t person; /* Or 0. */
@@ -34,15 +42,19 @@ typedef struct {
     bool astray;        /* Its record does not refer to `was.person`. */
 } Vertex;
 
+enum { LOOK_AHEAD = 16 }; /* How many items before its turn each is fetched from memory. */
+
 /* What the joins need of a vertex. They reach these at random, so the smaller the better. */
 typedef struct {
-    uint32_t leader : 31;
-    uint32_t keyed : 1; /* It has a value that may join. */
+    uint32_t leader : 30;
+    uint32_t keyed : 1;    /* It has a value that may join. */
+    uint32_t loosened : 1; /* It has one that has just become a crowd. */
 } Joint;
 
 typedef struct {
     Job *job;
     const Unify *unify;
+    int64_t started_us;
     GArray *vertices, *joints;
     guint *seeds_end;     /* For each source. The changed rows come first, in order. */
     GHashTable *index;    /* Each other member to its vertex, counted from 1. */
@@ -75,16 +87,20 @@ size_t graph_batch(const Graph *graph, const void *items, size_t count, size_t s
 uint32_t graph_seed(Graph *graph, Vertex vertex);
 /* The member's vertex, which is added if it is new. */
 uint32_t graph_vertex(Graph *graph, int64_t member);
-/* Starts to fetch from memory what a link to the member will soon need. */
-void graph_expect(const Graph *graph, int64_t member);
-/* Says that these members, which are in order, share a value of that key. */
-void graph_link(Graph *graph, size_t key, const int64_t *members, size_t count);
+
+/* The members of one value of a key. */
+typedef struct {
+    uint32_t key, count;
+    bool crowded; /* They are to be grouped without it. */
+} Tie;
+
+/* `members` has those of each of `ties` in turn, in order. It is overwritten. */
+void graph_link(Graph *graph, const Tie *ties, size_t n_ties, int64_t *members, size_t n_members);
+
+/* Passes the members of the vertices from `first` on to `visit`, in order, a batch of one source at a time. */
+typedef bool (*MembersVisit)(const int64_t *members, size_t count, void *data, GError **error);
+bool graph_visit(const Graph *graph, guint first, MembersVisit visit, void *data, GError **error);
 
 /* Leaves in each joint's `leader` the first vertex of its group. The result depends on the members and their values,
  * and not on the order in which they were added. */
 void graph_group(Graph *graph);
-
-/* persons.c: gives each group its person, and each row its reference. */
-bool persons_settle(Graph *graph, GError **error);
-/* The shelf of Belonging for one source. */
-Shelf persons_shelf(const Job *job, size_t source);

@@ -5,10 +5,11 @@
  * 3. A value is its digest, then its key, the number of its members, and each one's distance from the one before. */
 #include "hub/derive/holders.h"
 
+#include "hub/derive/aside.h"
 #include "hub/derive/pack.h"
 #include "hub/derive/side.h"
 
-enum { PAGE_BYTES = 900, HEAD_MOST_BYTES = 64, RUNS_AHEAD = 4 };
+enum { PAGE_BYTES = 900, HEAD_MOST_BYTES = 64, MANY_MEMBERS = 1024 };
 enum { AT_OWNER, AT_DIGEST, AT_CROWD, AT_HOLDERS, WIDTH };
 static const Type TYPES[WIDTH] = {TYPE_INTEGER, TYPE_BYTES, TYPE_INTEGER, TYPE_BYTES};
 static const SideTable TABLE = {"navette_unify", (const char *const[]){"owner", "digest", "crowd", "holders", NULL},
@@ -19,12 +20,19 @@ typedef struct {
     Value first, bytes;
 } Page;
 
+/* What a pass leaves for the graph, which takes it in on the second core. */
 typedef struct {
     Graph *graph;
+    GString *ties, *members; /* Tie; int64_t */
+} Links;
+
+typedef struct {
+    const Graph *graph;
+    Links *links;
     Batch *found, *removed, *added;
-    GArray *before, *after; /* One value's members. */
-    GString *written;       /* Values that are in no page yet. */
-    size_t cut;             /* Where those would be split; or 0. */
+    GArray *before;   /* One value's members. */
+    GString *written; /* Values that are in no page yet. */
+    size_t cut;       /* Where those would be split; or 0. */
 } Pass;
 
 static void pass_clear(Pass *pass)
@@ -33,7 +41,6 @@ static void pass_clear(Pass *pass)
     batch_free(pass->removed);
     batch_free(pass->added);
     g_array_unref(pass->before);
-    g_array_unref(pass->after);
     g_string_free(pass->written, TRUE);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Pass, pass_clear)
@@ -82,25 +89,25 @@ static void split_if_full(Pass *pass)
         pass->cut = pass->written->len;
 }
 
-static void write_value(Pass *pass, const Entry *value, bool crowded)
+static void write_value(Pass *pass, const Digest *value, Tie tie, const int64_t *members)
 {
-    const GArray *members = pass->after;
-    if (crowded)
+    if (tie.crowded)
         close_page(pass, pass->written->len, 0);
     split_if_full(pass);
-    g_string_append_len(pass->written, (const char *)&value->key, sizeof value->key);
-    pack_number(pass->written, (uint64_t)value->rank);
-    pack_number(pass->written, members->len);
-    for (guint i = 0; i < members->len; i++)
-        pack_number(pass->written, (uint64_t)(*ids_at(members, i) - (i ? *ids_at(members, i - 1) : 0)));
-    if (crowded)
-        close_page(pass, pass->written->len, members->len);
+    memcpy(pack_room(pass->written, sizeof *value), value, sizeof *value);
+    pass->written->len += sizeof *value;
+    pack_number(pass->written, tie.key);
+    pack_number(pass->written, tie.count);
+    for (uint32_t i = 0; i < tie.count; i++)
+        pack_number(pass->written, (uint64_t)(members[i] - (i ? members[i - 1] : 0)));
+    if (tie.crowded)
+        close_page(pass, pass->written->len, tie.count);
 }
 
 /* How the first value of `bytes` compares with `digest`. A remnant that is too short to be one comes before. */
 static int compare_first(Value bytes, const Digest *digest)
 {
-    return bytes.size < sizeof *digest ? -1 : memcmp(bytes.data, digest, sizeof *digest);
+    return bytes.size < sizeof *digest ? -1 : digest_compare((const Digest *)bytes.data, digest);
 }
 
 /* Takes from `bytes` the values that come before `digest` (NULL: all), and writes them if it is asked to. */
@@ -116,10 +123,9 @@ static void pass_over(Pass *pass, Value *bytes, const Digest *digest, bool rewri
     }
 }
 
-/* Both lists are in order. */
-static void apply_changes(const GArray *before, Run run, GArray *after)
+/* Fills `members`, in order, and gives their number. */
+static uint32_t apply_changes(const GArray *before, Run run, int64_t *members)
 {
-    int64_t *members = ids_at(g_array_set_size(after, before->len + run.count), 0);
     guint at = 0, count = 0;
     for (size_t i = 0; i < run.count; i++) {
         const Entry *change = run.entries[i];
@@ -133,7 +139,7 @@ static void apply_changes(const GArray *before, Run run, GArray *after)
     }
     while (at < before->len)
         members[count++] = *ids_at(before, at++);
-    after->len = count;
+    return count;
 }
 
 static bool changes_members(const Run *runs, size_t count)
@@ -145,18 +151,22 @@ static bool changes_members(const Run *runs, size_t count)
     return false;
 }
 
-/* Gives whether it is a crowd. The members of one that has just formed are to be grouped without it. */
-static bool link_value(const Pass *pass, size_t key)
+/* The members of a crowd are of no concern to the graph, unless it has just formed. */
+static void apply_to_value(Pass *pass, Run run, bool rewrites)
 {
-    int64_t most = pass->graph->unify->keys[key].max_rows;
-    const GArray *members = pass->after;
-    if (members->len <= most) {
-        graph_link(pass->graph, key, ids_at(members, 0), members->len);
-        return false;
-    }
-    for (guint i = 0; pass->before->len <= most && i < members->len; i++)
-        graph_vertex(pass->graph, *ids_at(members, i));
-    return true;
+    const Entry *value = run.entries[0];
+    GString *all = pass->links->members, *ties = pass->links->ties;
+    int64_t *members = (int64_t *)pack_room(all, (pass->before->len + run.count) * sizeof *members);
+    int64_t most = pass->graph->unify->keys[value->rank].max_rows;
+    Tie tie = {(uint32_t)value->rank, apply_changes(pass->before, run, members), false};
+    tie.crowded = tie.count > most;
+    if (rewrites && tie.count)
+        write_value(pass, &value->key, tie, members);
+    if (tie.crowded && pass->before->len > most)
+        return;
+    *(Tie *)pack_room(ties, sizeof tie) = tie;
+    ties->len += sizeof tie;
+    all->len += tie.count * sizeof *members;
 }
 
 /* Of runs that belong in one page. */
@@ -165,17 +175,12 @@ static bool apply_to_page(Pass *pass, Page page, const Run *runs, size_t count, 
     bool rewrites = changes_members(runs, count);
     Value bytes = page.bytes;
     for (const Run *run = runs; run < runs + count; run++) {
-        for (size_t i = 0; runs + count - run > RUNS_AHEAD && i < run[RUNS_AHEAD].count; i++)
-            graph_expect(pass->graph, run[RUNS_AHEAD].entries[i]->id);
         const Entry *value = run->entries[0];
         pass_over(pass, &bytes, &value->key, rewrites);
         pass->before->len = 0;
         if (bytes.data && compare_first(bytes, &value->key) == 0)
             unpack_holders(&bytes, pass->before);
-        apply_changes(pass->before, *run, pass->after);
-        bool crowded = link_value(pass, (size_t)value->rank);
-        if (rewrites && pass->after->len)
-            write_value(pass, value, crowded);
+        apply_to_value(pass, *run, rewrites);
     }
     if (rewrites) {
         pass_over(pass, &bytes, NULL, true);
@@ -207,14 +212,33 @@ static bool find_pages(const Pass *pass, const Run *runs, size_t count, Page *pa
     return true;
 }
 
-bool holders_apply(const Run *runs, size_t count, void *graph, GError **error)
+static void *link_all(void *data)
 {
-    g_auto(Pass) pass = {.graph = graph,
+    const Links *links = data;
+    graph_link(links->graph, (const Tie *)links->ties->str, links->ties->len / sizeof(Tie),
+               (int64_t *)links->members->str, links->members->len / sizeof(int64_t));
+    return NULL;
+}
+
+/* While a pass fills one of the two, the graph takes in the other. */
+typedef struct {
+    Links links[2];
+    size_t passes;
+    Aside linking;
+} Relay;
+
+static bool apply_runs(const Run *runs, size_t count, void *data, GError **error)
+{
+    Relay *relay = data;
+    Links *links = &relay->links[relay->passes++ % 2];
+    g_string_truncate(links->ties, 0);
+    g_string_truncate(links->members, 0);
+    g_auto(Pass) pass = {.graph = links->graph,
+                         .links = links,
                          .found = batch_new(3),
                          .removed = batch_new(2),
                          .added = batch_new(WIDTH),
                          .before = ids_new(),
-                         .after = ids_new(),
                          .written = g_string_new(NULL)};
     Page *pages = arena_array(pass.found->arena, Page, count);
     if (!find_pages(&pass, runs, count, pages, error))
@@ -225,7 +249,22 @@ bool holders_apply(const Run *runs, size_t count, void *graph, GError **error)
         if (!apply_to_page(&pass, pages[first], runs + first, end - first, error))
             return false;
     }
+    aside_start(&relay->linking, link_all, links, links->members->len >= MANY_MEMBERS * sizeof(int64_t));
     return side_replace(pass.graph->job->store, &TABLE, pass.removed, pass.added, error);
+}
+
+bool holders_apply(Spool *spool, Graph *graph, GError **error)
+{
+    Relay relay = {0};
+    for (size_t i = 0; i < G_N_ELEMENTS(relay.links); i++)
+        relay.links[i] = (Links){graph, g_string_new(NULL), g_string_new(NULL)};
+    bool ok = spool_drain(spool, BATCH_MAX_ROWS, apply_runs, &relay, error);
+    aside_wait(&relay.linking);
+    for (size_t i = 0; i < G_N_ELEMENTS(relay.links); i++) {
+        g_string_free(relay.links[i].ties, TRUE);
+        g_string_free(relay.links[i].members, TRUE);
+    }
+    return ok;
 }
 
 bool holders_crowds(const Job *job, size_t most, GArray *crowds, GError **error)

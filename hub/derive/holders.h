@@ -4,11 +4,15 @@
 #include "hub/derive/graph.h"
 #include "hub/derive/spool.h"
 
-/* The kinds of an Entry. Its key is a value, its rank that value's key, and its id a member. */
 typedef enum { VALUE_TOUCH, VALUE_JOIN, VALUE_LEAVE } ValueChange;
 
-/* A RunsTaker. Applies each value's changes, and links its holders in the graph. */
-bool holders_apply(const Run *runs, size_t count, void *graph, GError **error);
+static inline void holders_note(Spool *spool, const Digest *value, size_t key, int64_t member, ValueChange change)
+{
+    spool_add(spool, &(Entry){*value, change, 0, (int64_t)key, member}, NULL);
+}
+
+/* Applies the changes that were noted, and links the holders of each of those values in the graph. */
+bool holders_apply(Spool *spool, Graph *graph, GError **error);
 
 /* A value that more rows share than its key allows. */
 typedef struct {

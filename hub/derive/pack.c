@@ -4,9 +4,13 @@ enum { DIGIT_BITS = 7, MORE = 1 << DIGIT_BITS, MOST_DIGITS = 10 };
 
 void pack_number(GString *out, uint64_t number)
 {
+    char *digits = pack_room(out, MOST_DIGITS);
+    size_t size = 0;
     for (; number >= MORE; number >>= DIGIT_BITS)
-        g_string_append_c(out, (char)(number | MORE));
-    g_string_append_c(out, (char)number);
+        digits[size++] = (char)(number | MORE);
+    digits[size++] = (char)number;
+    digits[size] = '\0';
+    out->len += size;
 }
 
 uint64_t unpack_number(Value *packed)

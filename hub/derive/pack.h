@@ -4,6 +4,14 @@
 
 #include "hub/model/value.h"
 
+/* Where so many more bytes can be put. The caller then adds to `out->len`. */
+static inline char *pack_room(GString *out, size_t size)
+{
+    if (out->len + size >= out->allocated_len)
+        g_string_set_size(out, out->len + size)->len -= size;
+    return out->str + out->len;
+}
+
 void pack_number(GString *out, uint64_t number);
 uint64_t unpack_number(Value *packed);
 

@@ -1,5 +1,6 @@
-/* From groups of rows to persons: their ids, their golden records, and the rows' references to them. */
-#include "hub/derive/graph.h"
+#include "hub/derive/persons.h"
+
+#include "hub/base/clock.h"
 
 typedef struct {
     Graph *graph;
@@ -24,7 +25,19 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Census, census_clear)
 Shelf persons_shelf(const Job *job, size_t source)
 {
     const UnifySource *from = &job->derived->unify.sources[source];
-    return (Shelf){job, store_field_id(job->store, from->entity, from->reference), sizeof(Belonging)};
+    return (Shelf){job, store_field_id(job->store, from->entity, from->reference), sizeof(Belonging), true};
+}
+
+bool persons_recall(const int64_t *members, size_t count, void *data, GError **error)
+{
+    Graph *graph = data;
+    g_autofree int64_t *ids = member_ids(members, count);
+    g_autofree Belonging *belongings = g_new(Belonging, count);
+    if (!shelf_get(persons_shelf(graph->job, member_source(members[0])), ids, count, belongings, error))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        graph_at(graph, graph_vertex(graph, members[i]))->was = belongings[i];
+    return true;
 }
 
 static int by_person_then_age(const void *left, const void *right, void *graph)
@@ -150,39 +163,16 @@ static bool write_all_persons(Census *census, GError **error)
     return true;
 }
 
-/* Of `vertices`, which are in order and of one source. The job is not told of these changes of its own. */
-static bool write_references(const Graph *graph, const Vertex *vertices, size_t count, GError **error)
+/* Leaves in the graph only the vertices that are to be written, in order, with their new persons. */
+static void keep_changed(const Graph *graph, const int64_t *persons)
 {
-    Job *job = graph->job;
-    size_t source = member_source(vertices[0].member), moved = 0;
-    g_autoptr(Arena) arena = arena_new();
-    int64_t *ids = arena_array(arena, int64_t, count), *movers = arena_array(arena, int64_t, count);
-    int64_t *persons = arena_array(arena, int64_t, count);
-    Belonging *belongings = arena_array(arena, Belonging, count);
-    for (size_t i = 0; i < count; i++) {
-        ids[i] = member_id(vertices[i].member);
-        belongings[i] = vertices[i].was;
-        if (vertices[i].astray) {
-            movers[moved] = ids[i];
-            persons[moved++] = belongings[i].person;
-        }
-    }
-    const UnifySource *from = &graph->unify->sources[source];
-    g_autofree char *name = follower_name(job->owner, HEAR_ROWS);
-    return shelf_put(persons_shelf(job, source), ids, count, belongings, NULL, error) &&
-           ledger_refer(job->ledger, name, &(References){from->entity, from->reference, movers, persons, moved},
-                        job->now_us, error);
-}
-
-/* Leaves in the graph only the vertices that it wrote, with their new persons. */
-static bool write_all_references(const Census *census, GError **error)
-{
-    const Graph *graph = census->graph;
     guint kept = 0;
     bool sorted = true;
     for (guint i = 0; i < graph->vertices->len; i++) {
+        if (i + LOOK_AHEAD < graph->vertices->len)
+            __builtin_prefetch(&persons[graph_joint(graph, i + LOOK_AHEAD)->leader]);
         Vertex vertex = *graph_at(graph, i);
-        int64_t person = graph_joint(graph, i)->keyed ? census->persons[graph_joint(graph, i)->leader] : 0;
+        int64_t person = graph_joint(graph, i)->keyed ? persons[graph_joint(graph, i)->leader] : 0;
         vertex.astray |= vertex.was.age && vertex.was.person != person;
         vertex.was.person = person;
         if (!vertex.astray && !vertex.comes_or_goes)
@@ -193,12 +183,59 @@ static bool write_all_references(const Census *census, GError **error)
     g_array_set_size(graph->vertices, kept);
     if (!sorted)
         g_array_sort(graph->vertices, ids_compare);
-    for (size_t done = 0, count = 0; done < kept; done += count) {
-        count = graph_batch(graph, graph_at(graph, done), kept - done, sizeof(Vertex));
-        if (!write_references(graph, graph_at(graph, done), count, error))
+}
+
+/* `vertices` are in order, and of one source. */
+typedef bool (*VerticesWrite)(const Graph *graph, const Vertex *vertices, size_t count, GError **error);
+
+static bool write_belongings(const Graph *graph, const Vertex *vertices, size_t count, GError **error)
+{
+    g_autofree int64_t *ids = g_new(int64_t, count);
+    g_autofree Belonging *belongings = g_new(Belonging, count);
+    for (size_t i = 0; i < count; i++) {
+        ids[i] = member_id(vertices[i].member);
+        belongings[i] = vertices[i].was;
+    }
+    return shelf_put(persons_shelf(graph->job, member_source(vertices[0].member)), ids, count, belongings, NULL, error);
+}
+
+/* The job is not told of these changes of its own. */
+static bool write_references(const Graph *graph, const Vertex *vertices, size_t count, GError **error)
+{
+    Job *job = graph->job;
+    g_autofree int64_t *movers = g_new(int64_t, count);
+    g_autofree int64_t *persons = g_new(int64_t, count);
+    size_t moved = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (vertices[i].astray) {
+            movers[moved] = member_id(vertices[i].member);
+            persons[moved++] = vertices[i].was.person;
+        }
+    }
+    const UnifySource *from = &graph->unify->sources[member_source(vertices[0].member)];
+    g_autofree char *name = follower_name(job->owner, HEAR_ROWS);
+    return ledger_refer(job->ledger, name, &(References){from->entity, from->reference, movers, persons, moved},
+                        job->now_us, error);
+}
+
+static bool write_all(const Graph *graph, VerticesWrite write, GError **error)
+{
+    for (size_t done = 0, count = 0; done < graph->vertices->len; done += count) {
+        count = graph_batch(graph, graph_at(graph, done), graph->vertices->len - done, sizeof(Vertex));
+        if (!write(graph, graph_at(graph, done), count, error))
             return false;
     }
     return true;
+}
+
+bool persons_refer(Graph *graph, const int64_t *persons, GError **error)
+{
+    keep_changed(graph, persons);
+    if (!write_all(graph, write_belongings, error))
+        return false;
+    g_debug("%s: stored whom %u rows belong to in %.3f s", graph->job->entity->name, graph->vertices->len,
+            (double)(g_get_monotonic_time() - graph->started_us) / US_PER_SECOND);
+    return write_all(graph, write_references, error);
 }
 
 static bool retire(Records *rows, void *data, GError **error)
@@ -223,10 +260,10 @@ static bool add_orphans(const Census *census, GError **error)
 {
     const Job *job = census->graph->job;
     g_autoptr(GArray) known = ids_new();
-    for (guint i = 0; i < census->graph->vertices->len; i++)
+    g_autoptr(GArray) live = job_live_ids(job, error);
+    for (guint i = 0; live && live->len && i < census->graph->vertices->len; i++)
         ids_note(known, graph_at(census->graph, i)->was.person);
     ids_sort(known);
-    g_autoptr(GArray) live = job_live_ids(job, error);
     for (guint i = 0; live && i < live->len; i++)
         if (!bsearch(ids_at(live, i), known->data, known->len, sizeof(int64_t), ids_compare))
             g_array_append_vals(census->retired, &(Retirement){*ids_at(live, i), -1}, 1);
@@ -248,7 +285,7 @@ bool persons_settle(Graph *graph, GError **error)
     }
     inherit(&census);
     if ((graph->job->anew && !add_orphans(&census, error)) || !write_all_persons(&census, error) ||
-        !write_all_references(&census, error))
+        !persons_refer(graph, census.persons, error))
         return false;
     g_autoptr(GArray) ids = ids_new();
     for (guint i = 0; i < census.retired->len; i++)

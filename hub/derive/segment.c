@@ -49,7 +49,7 @@ static bool judge(Job *job, const int64_t *ids, size_t count, GError **error)
     g_autoptr(Records) rows = records_new(job->entity);
     Candidates batch = {ids,     count, arena_array(rows->arena, bool, count), arena_array(rows->arena, int64_t, count),
                         members, rows};
-    Shelf shelf = {job, 0, sizeof(int64_t)};
+    Shelf shelf = {job, 0, sizeof(int64_t), true};
     if (!rule_test(job->store, of, job->derived->rule, ids, count, job->now_us, batch.holds, error) ||
         !shelf_get(shelf, ids, count, batch.places, error) || !load(job, &batch, error))
         return false;

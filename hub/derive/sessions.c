@@ -82,13 +82,13 @@ static bool sort_events(Records *records, void *data, GError **error)
     Digest *actors = arena_array(records->arena, Digest, count), *former = arena_array(records->arena, Digest, count);
     for (size_t i = 0; i < count; i++)
         actors[i] = add_event(sorter, records_at(records, i));
-    if (!shelf_put_records((Shelf){sorter->timeline.job, 0, sizeof(Digest)}, records, actors, former, error))
+    if (!shelf_put_records((Shelf){sorter->timeline.job, 0, sizeof(Digest), false}, records, actors, former, error))
         return false;
     for (size_t i = 0; i < count; i++) {
         const Record *record = records_at(records, i);
         if (!digest_is_none(&former[i]) &&
             (record->id > sorter->timeline.expired_id || record->flags & RECORD_FORGOTTEN))
-            spool_add(sorter->spool, &(Entry){former[i], INT64_MIN, record->id, CHANGE_REMOVE, 0}, NULL);
+            spool_add(sorter->spool, &(Entry){former[i], CHANGE_REMOVE, 0, INT64_MIN, record->id}, NULL);
     }
     return true;
 }
@@ -109,7 +109,7 @@ static bool sort_kept(const Sorter *sorter, GError **error)
     ids_sort(actors);
     for (guint i = 0; i < actors->len; i++) {
         Digest actor = digest_of(TYPE_REF, value_of_int(arena, *ids_at(actors, i)), job->seed);
-        spool_add(sorter->spool, &(Entry){actor, INT64_MIN, 0, CHANGE_REJUDGE, 0}, NULL);
+        spool_add(sorter->spool, &(Entry){actor, CHANGE_REJUDGE, 0, INT64_MIN, 0}, NULL);
     }
     return !(others || job->anew) || make_all_due(job, error);
 }

@@ -1,5 +1,6 @@
 #include "hub/derive/shelf.h"
 
+#include "hub/derive/pack.h"
 #include "hub/derive/side.h"
 
 enum { PAGE_BYTES = 992 }; /* PostgreSQL keeps that much in the row itself, and four fill a page of SQLite's. */
@@ -34,6 +35,25 @@ static size_t page_end(const Pages *pages, const int64_t *ids, size_t count, siz
     return end;
 }
 
+/* Each goes by its distance from the same one of the cell before. */
+static Value pack_ids(Arena *arena, Value page, size_t width)
+{
+    g_autoptr(GString) packed = g_string_sized_new(page.size);
+    const int64_t *ids = (const int64_t *)page.data;
+    for (size_t i = 0, back = width / sizeof *ids; i < page.size / sizeof *ids; i++)
+        pack_difference(packed, ids[i], i < back ? 0 : ids[i - back]);
+    return value_copy(arena, (Value){packed->str, packed->len});
+}
+
+/* Empty if it is damaged. */
+static Value unpack_ids(Arena *arena, Value packed, size_t size, size_t width)
+{
+    int64_t *ids = arena_alloc(arena, size);
+    for (size_t i = 0, back = width / sizeof *ids; i < size / sizeof *ids; i++)
+        ids[i] = unpack_difference(&packed, i < back ? 0 : ids[i - back]);
+    return (Value){(const char *)ids, packed.data && !packed.size ? size : 0};
+}
+
 static bool pages_load(Pages *pages, Shelf shelf, const int64_t *ids, size_t count, GError **error)
 {
     pages->cells = MAX(PAGE_BYTES / (int64_t)shelf.width, 1);
@@ -51,9 +71,10 @@ static bool pages_load(Pages *pages, Shelf shelf, const int64_t *ids, size_t cou
         return false;
     for (size_t i = 0; i < pages->stored->count; i++) {
         const Value *row = batch_row(pages->stored, i);
-        if (row[1].data && row[1].size != pages->size)
+        Value page = row[1].data && shelf.of_ids ? unpack_ids(keys->arena, row[1], pages->size, shelf.width) : row[1];
+        if (page.data && page.size != pages->size)
             return job_damaged(shelf.job, error);
-        pages->contents[value_to_int(row[0])] = row[1];
+        pages->contents[value_to_int(row[0])] = page;
     }
     return true;
 }
@@ -64,8 +85,9 @@ static void pages_read(const Pages *pages, size_t width, const int64_t *ids, siz
     for (size_t first = 0, end = 0, page = 0; first < count; first = end, page++) {
         end = page_end(pages, ids, count, first);
         const char *bytes = pages->contents[page].data;
+        int64_t base = ids[first] - (ids[first] % pages->cells);
         for (size_t i = first; bytes && i < end; i++)
-            memcpy(cells + (i * width), bytes + ((size_t)(ids[i] % pages->cells) * width), width);
+            memcpy(cells + (i * width), bytes + ((size_t)(ids[i] - base) * width), width);
     }
 }
 
@@ -96,10 +118,12 @@ bool shelf_put(Shelf shelf, const int64_t *ids, size_t count, const void *cells,
     g_autoptr(Batch) added = batch_new(4);
     for (size_t page = 0, i = 0; i < count; page++) {
         Value before = pages.contents[page];
-        char *bytes =
-            before.data ? arena_copy(added->arena, before.data, pages.size) : arena_alloc(added->arena, pages.size + 1);
+        char *bytes = arena_alloc(added->arena, pages.size + 1);
+        if (before.data)
+            memcpy(bytes, before.data, pages.size);
+        int64_t base = ids[i] - (ids[i] % pages.cells);
         for (size_t end = page_end(&pages, ids, count, i); i < end; i++)
-            memcpy(bytes + ((size_t)(ids[i] % pages.cells) * shelf.width), (const char *)cells + (i * shelf.width),
+            memcpy(bytes + ((size_t)(ids[i] - base) * shelf.width), (const char *)cells + (i * shelf.width),
                    shelf.width);
         Value after = shelf_is_blank(bytes, pages.size) ? VALUE_NULL : (Value){bytes, pages.size};
         if (value_same_bytes(before, after))
@@ -107,6 +131,8 @@ bool shelf_put(Shelf shelf, const int64_t *ids, size_t count, const void *cells,
         const Value *key = batch_row(pages.keys, page);
         if (before.data)
             batch_append(removed, key);
+        if (after.data && shelf.of_ids)
+            after = pack_ids(added->arena, after, shelf.width);
         if (after.data)
             memcpy(batch_add(added), (Value[]){key[0], key[1], key[2], after}, added->width * sizeof(Value));
     }

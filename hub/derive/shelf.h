@@ -8,6 +8,7 @@ typedef struct {
     const Job *job;
     int64_t number; /* Among the job's shelves. */
     size_t width;   /* Of a cell. */
+    bool of_ids;    /* A cell is made of int64_t, which are stored in few bytes. */
 } Shelf;
 
 /* `ids` are distinct and in order. `cells` has one for each. */

@@ -7,6 +7,7 @@
 
 #include "hub/base/error.h"
 #include "hub/derive/aside.h"
+#include "hub/derive/pack.h"
 
 enum { PARTS = 256, MOST_HELD_BYTES = 16 << 20, FEWEST_SORTED_BYTES = 1 << 20, MOST_BUCKET_BITS = 20 };
 
@@ -87,8 +88,9 @@ void spool_add(Spool *spool, const Entry *entry, const char *data)
     GString **part = &spool->parts[entry->key.bytes[0]];
     if (!*part)
         *part = g_string_new(NULL);
-    size_t start = (*part)->len, size = padded_size(entry);
-    char *room = g_string_set_size(*part, start + size)->str + start;
+    size_t size = padded_size(entry);
+    char *room = pack_room(*part, size);
+    (*part)->len += size;
     memset(room + size - sizeof(int64_t), 0, sizeof(int64_t));
     memcpy(room, entry, sizeof *entry);
     if (entry->size)

@@ -6,9 +6,9 @@
 
 typedef struct {
     Digest key;
-    int64_t rank, id; /* The order of those with one key. */
-    int32_t kind;
-    uint32_t size;
+    uint32_t kind : 2;
+    uint32_t size : 30; /* No hub holds a row of more. */
+    int64_t rank, id;   /* The order of those with one key. */
     char data[];
 } Entry;
 

@@ -1,8 +1,9 @@
 /* ID unification. This part finds the rows that a change may affect: all that can be reached from a changed row
  * through the values that it has or had. Those are then grouped from scratch. */
-#include "hub/base/clock.h"
 #include "hub/derive/aside.h"
 #include "hub/derive/holders.h"
+#include "hub/derive/newcomers.h"
+#include "hub/derive/persons.h"
 #include "hub/model/pattern.h"
 
 /* A round of the search costs about as much as so many rows do when all are read. */
@@ -12,11 +13,12 @@ enum { MANY_CHANGES = 1024 };
 typedef struct {
     Graph graph;
     Spool *spool;
+    Newcomers newcomers;
     GHashTable *ignored;
     GHashTable *visited; /* The values that have been spooled; NULL when all will be. */
     GPtrArray *patterns; /* One for each key, or NULL. */
     size_t source;       /* The one being followed. */
-    Aside sowing;        /* Until it is over, it has the graph, the spool, `visited` and the job's tally to itself. */
+    Aside sowing;        /* Until it is over, it has the graphs, the spools, `visited` and the job's tally to itself. */
 } Search;
 
 static void search_clear(Search *search)
@@ -24,6 +26,7 @@ static void search_clear(Search *search)
     aside_wait(&search->sowing);
     graph_clear(&search->graph);
     spool_free(search->spool);
+    newcomers_clear(&search->newcomers);
     g_hash_table_unref(search->ignored);
     g_clear_pointer(&search->visited, g_hash_table_unref);
     g_ptr_array_unref(search->patterns);
@@ -33,7 +36,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Search, search_clear)
 /* A row's profile is a Digest for each key, then its offers. Profiles have the shelves below 0. */
 static Shelf profile_shelf(const Graph *graph, size_t source)
 {
-    return (Shelf){graph->job, -1 - (int64_t)source, (graph->unify->n_keys * sizeof(Digest)) + graph->offers_size};
+    return (Shelf){graph->job, -1 - (int64_t)source, (graph->unify->n_keys * sizeof(Digest)) + graph->offers_size, false};
 }
 
 static void release_pattern(void *regex)
@@ -88,7 +91,7 @@ static void spool_value(const Search *search, const Digest *value, size_t key, i
         return;
     bool is_new = !search->visited || digests_add(search->visited, value);
     if (is_new || change != VALUE_TOUCH)
-        spool_add(search->spool, &(Entry){*value, (int64_t)key, member, change, 0}, NULL);
+        holders_note(search->spool, value, key, member, change);
 }
 
 static void fill(const Search *search, uint32_t at, const unsigned char *profile, const unsigned char *former)
@@ -135,7 +138,8 @@ static void sow_one(const Sheaf *sheaf, size_t i)
     if (comes_or_goes)
         was.age = live ? ++job->state.tally : 0;
     Vertex vertex = {member_of(sheaf->source, sheaf->ids[i]), was, comes_or_goes, astray};
-    fill(sheaf->search, graph_seed(graph, vertex), now, before);
+    if (!(live && comes_or_goes && newcomers_take(&sheaf->search->newcomers, vertex, (const Digest *)now)))
+        fill(sheaf->search, graph_seed(graph, vertex), now, before);
 }
 
 /* Makes seeds of the rows of a Sheaf whose change matters, and frees it. */
@@ -188,47 +192,38 @@ static bool take_changes(Records *records, void *data, GError **error)
     return true;
 }
 
-/* Of rows that have not changed, all of one source. */
-static bool fill_reached(Search *search, const int64_t *members, size_t count, GError **error)
+/* A MembersVisit, of rows that have not changed. */
+static bool fill_reached(const int64_t *members, size_t count, void *data, GError **error)
 {
+    Search *search = data;
     Graph *graph = &search->graph;
-    size_t source = member_source(members[0]);
-    Shelf shelf = profile_shelf(graph, source);
-    g_autofree int64_t *ids = g_new(int64_t, count);
+    Shelf shelf = profile_shelf(graph, member_source(members[0]));
+    g_autofree int64_t *ids = member_ids(members, count);
     g_autofree unsigned char *profiles = g_malloc(count * shelf.width);
-    g_autofree Belonging *belongings = g_new(Belonging, count);
-    for (size_t i = 0; i < count; i++)
-        ids[i] = member_id(members[i]);
-    if (!shelf_get(shelf, ids, count, profiles, error) ||
-        !shelf_get(persons_shelf(graph->job, source), ids, count, belongings, error))
+    if (!shelf_get(shelf, ids, count, profiles, error))
         return false;
-    for (size_t i = 0; i < count; i++) {
-        uint32_t at = graph_vertex(graph, members[i]);
-        graph_at(graph, at)->was = belongings[i];
-        fill(search, at, profiles + (i * shelf.width), profiles + (i * shelf.width));
-    }
+    for (size_t i = 0; i < count; i++)
+        fill(search, graph_vertex(graph, members[i]), profiles + (i * shelf.width), profiles + (i * shelf.width));
     return true;
 }
 
 /* Each round goes one link further. Along a very long chain that costs more than to start anew, so it gives up. */
 static bool spread(Search *search, bool *gave_up, GError **error)
 {
-    for (int64_t rounds_left = FEW_ROUNDS + (search->graph.job->state.tally / ROWS_FOR_A_ROUND);; rounds_left--) {
-        guint filled = search->graph.vertices->len;
-        if (!spool_drain(search->spool, BATCH_MAX_ROWS, holders_apply, &search->graph, error))
+    Graph *graph = &search->graph;
+    guint n_seeds = graph->vertices->len, filled = n_seeds;
+    if (!newcomers_settle(&search->newcomers, graph, error))
+        return false;
+    for (int64_t rounds_left = FEW_ROUNDS + (graph->job->state.tally / ROWS_FOR_A_ROUND);; rounds_left--) {
+        if (!holders_apply(search->spool, graph, error))
             return false;
-        g_autoptr(GArray) reached = ids_new();
-        for (guint i = filled; i < search->graph.vertices->len; i++)
-            ids_note(reached, graph_at(&search->graph, i)->member);
-        *gave_up = reached->len && !rounds_left;
-        if (!reached->len || *gave_up)
-            return true;
-        ids_sort(reached);
-        for (size_t done = 0, count = 0; done < reached->len; done += count) {
-            count = graph_batch(&search->graph, ids_at(reached, done), reached->len - done, sizeof(int64_t));
-            if (!fill_reached(search, ids_at(reached, done), count, error))
-                return false;
-        }
+        bool is_whole = filled == graph->vertices->len;
+        *gave_up = !is_whole && !rounds_left;
+        if (is_whole || *gave_up)
+            return *gave_up || graph_visit(graph, n_seeds, persons_recall, graph, error);
+        if (!graph_visit(graph, filled, fill_reached, search, error))
+            return false;
+        filled = graph->vertices->len;
     }
 }
 
@@ -244,11 +239,11 @@ static bool try_run(Job *job, bool *gave_up, GError **error)
 {
     g_auto(Search) search = {.graph = graph_make(job),
                              .spool = spool_new(),
+                             .newcomers = newcomers_make(job),
                              .ignored = digests_new(),
                              .visited = job->anew ? NULL : digests_new(),
                              .patterns = g_ptr_array_new_with_free_func(release_pattern)};
     const Unify *unify = search.graph.unify;
-    int64_t started_us = g_get_monotonic_time();
     if (job->anew && !forget_values(job, error))
         return false;
     for (size_t k = 0; k < unify->n_keys; k++)
@@ -262,8 +257,6 @@ static bool try_run(Job *job, bool *gave_up, GError **error)
     if (*gave_up)
         return true;
     graph_group(&search.graph);
-    g_debug("%s: read and grouped %u rows in %.3f s", job->entity->name, search.graph.vertices->len,
-            (double)(g_get_monotonic_time() - started_us) / US_PER_SECOND);
     return persons_settle(&search.graph, error);
 }
 

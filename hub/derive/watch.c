@@ -89,7 +89,7 @@ static bool note_parents(const Watch *watch, const Records *records, const Field
         const Record *record = records_at(records, i);
         now[i] = record->deleted_us ? 0 : value_to_int(record->cells[via->index].value);
     }
-    Shelf shelf = {watch->job, store_field_id(watch->job->store, records->entity, via), sizeof(int64_t)};
+    Shelf shelf = {watch->job, store_field_id(watch->job->store, records->entity, via), sizeof(int64_t), true};
     if (!shelf_put_records(shelf, records, now, before, error))
         return false;
     for (size_t i = 0; i < count && !watch->job->anew; i++) {

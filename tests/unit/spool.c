@@ -6,7 +6,7 @@
 
 #include "hub/derive/spool.h"
 
-enum { KEYS = 50000, EACH = 8, RUNS_AT_A_TIME = 1000 }; /* More than is held in memory. */
+enum { KEYS = 60000, EACH = 8, RUNS_AT_A_TIME = 1000 }; /* More than is held in memory. */
 
 typedef struct {
     Digest last;
@@ -23,7 +23,7 @@ static Spool *filled_spool(void)
     Spool *spool = spool_new();
     for (int64_t rank = EACH; rank-- > 0;)
         for (int64_t id = 0; id < KEYS; id++)
-            spool_add(spool, &(Entry){key_of(id), rank, id, 0, sizeof id}, (const char *)&id);
+            spool_add(spool, &(Entry){key_of(id), 0, sizeof id, rank, id}, (const char *)&id);
     return spool;
 }
 
