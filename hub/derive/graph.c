@@ -144,40 +144,34 @@ static bool join(const Graph *graph, uint32_t a, uint32_t b)
     return true;
 }
 
-/* The joints are far apart in memory, so each is asked for some time before it is needed; and then its leader. */
-static void expect(const Graph *graph, const int64_t *vertex, const int64_t *end)
-{
-    if (end - vertex <= (ptrdiff_t)2 * LOOK_AHEAD)
-        return;
-    __builtin_prefetch(graph_joint(graph, vertex[(ptrdiff_t)2 * LOOK_AHEAD]));
-    __builtin_prefetch(graph_joint(graph, graph_joint(graph, vertex[LOOK_AHEAD])->leader));
-}
-
-static void link_one(const Graph *graph, Tie tie, const int64_t *vertices, const int64_t *end)
+/* The joints are far apart in memory, so each is asked for some time before it is needed; and then its leader.
+ * `vertices` can be read that far past the tie's own. */
+static void link_one(const Graph *graph, Tie tie, const uint32_t *vertices)
 {
     bool waits = graph->n_marks && tie.count > 1 && !tie.crowded; /* Only `distinct` makes the order matter. */
-    if (waits)
-        g_array_append_vals(graph->links,
-                            &(Shared){graph_at(graph, vertices[0])->member, tie.key, graph->ends->len, tie.count}, 1);
+    if (waits) {
+        Shared shared = {graph_at(graph, vertices[0])->member, tie.key, graph->ends->len, tie.count};
+        g_array_append_val(graph->links, shared);
+        g_array_append_vals(graph->ends, vertices, tie.count);
+    }
+    Joint *joints = graph_joint(graph, 0);
     for (uint32_t i = 0; i < tie.count; i++) {
-        uint32_t vertex = (uint32_t)vertices[i];
-        expect(graph, vertices + i, end);
-        graph_joint(graph, vertex)->keyed |= !tie.crowded;
-        graph_joint(graph, vertex)->loosened |= tie.crowded;
-        if (waits)
-            g_array_append_val(graph->ends, vertex);
-        else if (i && !tie.crowded)
-            join(graph, (uint32_t)vertices[0], vertex);
+        __builtin_prefetch(&joints[vertices[i + (2 * LOOK_AHEAD)]]);
+        __builtin_prefetch(&joints[joints[vertices[i + LOOK_AHEAD]].leader]);
+        Joint joint = joints[vertices[i]];
+        joints[vertices[i]] = (Joint){joint.leader, joint.keyed || !tie.crowded, joint.loosened || tie.crowded};
+        if (i && !waits && !tie.crowded)
+            join(graph, vertices[0], vertices[i]);
     }
 }
 
-void graph_link(Graph *graph, const Tie *ties, size_t n_ties, int64_t *members, size_t n_members)
+void graph_link(Graph *graph, const Tie *ties, size_t n_ties, const int64_t *members, size_t n_members)
 {
-    int64_t *vertices = members, *end = members + n_members;
+    g_autofree uint32_t *vertices = g_new0(uint32_t, n_members + ((size_t)2 * LOOK_AHEAD));
     for (size_t i = 0; i < n_members; i++)
         vertices[i] = graph_vertex(graph, members[i]);
-    for (size_t i = 0; i < n_ties; vertices += ties[i++].count)
-        link_one(graph, ties[i], vertices, end);
+    for (size_t i = 0, first = 0; i < n_ties; first += ties[i++].count)
+        link_one(graph, ties[i], vertices + first);
 }
 
 static int strongest_first(const void *left, const void *right)

@@ -94,8 +94,8 @@ typedef struct {
     bool crowded; /* They are to be grouped without it. */
 } Tie;
 
-/* `members` has those of each of `ties` in turn, in order. It is overwritten. */
-void graph_link(Graph *graph, const Tie *ties, size_t n_ties, int64_t *members, size_t n_members);
+/* `members` has those of each of `ties` in turn, in order. */
+void graph_link(Graph *graph, const Tie *ties, size_t n_ties, const int64_t *members, size_t n_members);
 
 /* Passes the members of the vertices from `first` on to `visit`, in order, a batch of one source at a time. */
 typedef bool (*MembersVisit)(const int64_t *members, size_t count, void *data, GError **error);

@@ -9,7 +9,7 @@
 #include "hub/derive/pack.h"
 #include "hub/derive/side.h"
 
-enum { PAGE_BYTES = 900, HEAD_MOST_BYTES = 64, MANY_MEMBERS = 1024 };
+enum { PAGE_BYTES = 900, HEAD_MOST_BYTES = 64, MANY_VALUES = 1024 };
 enum { AT_OWNER, AT_DIGEST, AT_CROWD, AT_HOLDERS, WIDTH };
 static const Type TYPES[WIDTH] = {TYPE_INTEGER, TYPE_BYTES, TYPE_INTEGER, TYPE_BYTES};
 static const SideTable TABLE = {"navette_unify", (const char *const[]){"owner", "digest", "crowd", "holders", NULL},
@@ -20,16 +20,17 @@ typedef struct {
     Value first, bytes;
 } Page;
 
-/* What a pass leaves for the graph, which takes it in on the second core. */
+/* What a pass leaves for graph_link(), which takes it on the second core. */
 typedef struct {
     Graph *graph;
-    GString *ties, *members; /* Tie; int64_t */
+    GString *ties, *members;
+    Aside linking;
 } Links;
 
 typedef struct {
     const Graph *graph;
-    Links *links;
     Batch *found, *removed, *added;
+    GString *ties, *members;
     GArray *before;   /* One value's members. */
     GString *written; /* Values that are in no page yet. */
     size_t cut;       /* Where those would be split; or 0. */
@@ -40,6 +41,10 @@ static void pass_clear(Pass *pass)
     batch_free(pass->found);
     batch_free(pass->removed);
     batch_free(pass->added);
+    if (pass->ties) {
+        g_string_free(pass->ties, TRUE);
+        g_string_free(pass->members, TRUE);
+    }
     g_array_unref(pass->before);
     g_string_free(pass->written, TRUE);
 }
@@ -155,7 +160,7 @@ static bool changes_members(const Run *runs, size_t count)
 static void apply_to_value(Pass *pass, Run run, bool rewrites)
 {
     const Entry *value = run.entries[0];
-    GString *all = pass->links->members, *ties = pass->links->ties;
+    GString *all = pass->members, *ties = pass->ties;
     int64_t *members = (int64_t *)pack_room(all, (pass->before->len + run.count) * sizeof *members);
     int64_t most = pass->graph->unify->keys[value->rank].max_rows;
     Tie tie = {(uint32_t)value->rank, apply_changes(pass->before, run, members), false};
@@ -216,28 +221,21 @@ static void *link_all(void *data)
 {
     const Links *links = data;
     graph_link(links->graph, (const Tie *)links->ties->str, links->ties->len / sizeof(Tie),
-               (int64_t *)links->members->str, links->members->len / sizeof(int64_t));
+               (const int64_t *)links->members->str, links->members->len / sizeof(int64_t));
+    g_string_free(links->ties, TRUE);
+    g_string_free(links->members, TRUE);
     return NULL;
 }
 
-/* While a pass fills one of the two, the graph takes in the other. */
-typedef struct {
-    Links links[2];
-    size_t passes;
-    Aside linking;
-} Relay;
-
 static bool apply_runs(const Run *runs, size_t count, void *data, GError **error)
 {
-    Relay *relay = data;
-    Links *links = &relay->links[relay->passes++ % 2];
-    g_string_truncate(links->ties, 0);
-    g_string_truncate(links->members, 0);
+    Links *links = data;
     g_auto(Pass) pass = {.graph = links->graph,
-                         .links = links,
                          .found = batch_new(3),
                          .removed = batch_new(2),
                          .added = batch_new(WIDTH),
+                         .ties = g_string_sized_new(count * sizeof(Tie)),
+                         .members = g_string_new(NULL),
                          .before = ids_new(),
                          .written = g_string_new(NULL)};
     Page *pages = arena_array(pass.found->arena, Page, count);
@@ -249,21 +247,17 @@ static bool apply_runs(const Run *runs, size_t count, void *data, GError **error
         if (!apply_to_page(&pass, pages[first], runs + first, end - first, error))
             return false;
     }
-    aside_start(&relay->linking, link_all, links, links->members->len >= MANY_MEMBERS * sizeof(int64_t));
+    aside_wait(&links->linking);
+    *links = (Links){links->graph, g_steal_pointer(&pass.ties), g_steal_pointer(&pass.members), {0}};
+    aside_start(&links->linking, link_all, links, count >= MANY_VALUES);
     return side_replace(pass.graph->job->store, &TABLE, pass.removed, pass.added, error);
 }
 
 bool holders_apply(Spool *spool, Graph *graph, GError **error)
 {
-    Relay relay = {0};
-    for (size_t i = 0; i < G_N_ELEMENTS(relay.links); i++)
-        relay.links[i] = (Links){graph, g_string_new(NULL), g_string_new(NULL)};
-    bool ok = spool_drain(spool, BATCH_MAX_ROWS, apply_runs, &relay, error);
-    aside_wait(&relay.linking);
-    for (size_t i = 0; i < G_N_ELEMENTS(relay.links); i++) {
-        g_string_free(relay.links[i].ties, TRUE);
-        g_string_free(relay.links[i].members, TRUE);
-    }
+    Links links = {.graph = graph};
+    bool ok = spool_drain(spool, BATCH_MAX_ROWS, apply_runs, &links, error);
+    aside_wait(&links.linking);
     return ok;
 }
 

@@ -1,5 +1,6 @@
 #include "hub/derive/job.h"
 
+#include "hub/ledger/survey.h"
 #include "hub/merge/edit.h"
 
 char *follower_name(int64_t owner, Hearing hearing)
@@ -30,31 +31,36 @@ static GPtrArray *needs_of(const Job *job, const Entity *source)
     return needs.fields;
 }
 
-bool job_follow(Job *job, const Entity *source, Hearing hearing, RecordsEdit take, void *data, GError **error)
+typedef struct {
+    Listener listener;
+    int64_t *ids;
+    size_t count;
+} Heard;
+
+static void hear(const Record *record, void *data)
+{
+    Heard *heard = data;
+    heard->ids[heard->count] = record->id;
+    heard->listener.see(record, heard->count++, heard->listener.data);
+}
+
+bool job_follow(Job *job, const Entity *source, Hearing hearing, Listener listener, GError **error)
 {
     g_autofree char *name = follower_name(job->owner, hearing);
     if (job->anew && !ledger_follow_anew(job->ledger, source, name, error))
         return false;
     g_autoptr(GPtrArray) needs = needs_of(job, source);
     const FieldList only = {(const Field **)needs->pdata, needs->len};
+    g_autofree int64_t *ids = g_new(int64_t, records_batch_size(source));
     for (;;) {
-        g_autoptr(Records) records = records_new(source);
-        records->only = &only;
-        if (!ledger_follow(job->ledger, name, records, error))
+        Heard heard = {listener, ids, 0};
+        if (!ledger_survey(job->ledger, name, &(Survey){source, &only, hear, &heard}, error))
             return false;
-        if (!records->all->len)
+        if (!heard.count)
             return true;
-        if (!take(records, data, error))
+        if (!listener.take(ids, heard.count, listener.data, error))
             return false;
     }
-}
-
-GArray *ids_of_records(const Records *records)
-{
-    GArray *ids = g_array_set_size(ids_new(), records->all->len);
-    for (guint i = 0; i < ids->len; i++)
-        *ids_at(ids, i) = records_at(records, i)->id;
-    return ids;
 }
 
 void ids_add_values(GArray *ids, const Batch *column)

@@ -46,11 +46,17 @@ bool unify_run(Job *job, GError **error);
 typedef enum { HEAR_ROWS, HEAR_RULES, HEARINGS } Hearing;
 char *follower_name(int64_t owner, Hearing hearing);
 
-/* Passes each batch of the records that have changed since the last run to `take`. They have only the fields that
- * the job's definition names, and cannot be edited. */
-bool job_follow(Job *job, const Entity *source, Hearing hearing, RecordsEdit take, void *data, GError **error);
+/* Hears of the records that have changed since the last run, in batches of at most records_batch_size(). */
+typedef struct {
+    /* As for a Survey. It is the `index`th of its batch, and has only the fields that the job's definition names. */
+    void (*see)(const Record *record, size_t index, void *data);
+    /* After each batch, whose `ids` are in order. */
+    bool (*take)(const int64_t *ids, size_t count, void *data, GError **error);
+    void *data;
+} Listener;
 
-GArray *ids_of_records(const Records *records);
+bool job_follow(Job *job, const Entity *source, Hearing hearing, Listener listener, GError **error);
+
 void ids_add_values(GArray *ids, const Batch *column);
 
 static inline bool record_is_live(const Record *record)

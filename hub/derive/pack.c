@@ -58,7 +58,9 @@ Value unpack_bytes(Value *packed)
 
 void pack_value(GString *out, Value value)
 {
-    pack_bytes(out, value.data ? value.data : "", value.data ? value.size + 1 : 0);
+    pack_number(out, value.data ? value.size + 1 : 0);
+    if (value.data)
+        g_string_append_c(g_string_append_len(out, value.data, (gssize)value.size), '\0');
 }
 
 Value unpack_value(Value *packed)

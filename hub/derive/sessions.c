@@ -12,6 +12,8 @@ typedef struct {
     Timeline timeline;
     Spool *spool;
     GString *packed;
+    Digest *actors; /* Of each event of a batch. */
+    bool *lingers;  /* It has expired, which leaves its session as it is. */
 } Sorter;
 
 static int64_t position_of(Ledger *ledger, const Entity *entity);
@@ -74,22 +76,23 @@ static Digest add_event(const Sorter *sorter, const Record *record)
     return entry.key;
 }
 
-/* An edit is a removal and an addition. An event that has expired leaves its session as it is. */
-static bool sort_events(Records *records, void *data, GError **error)
+static void see_event(const Record *record, size_t index, void *data)
 {
     const Sorter *sorter = data;
-    size_t count = records->all->len;
-    Digest *actors = arena_array(records->arena, Digest, count), *former = arena_array(records->arena, Digest, count);
-    for (size_t i = 0; i < count; i++)
-        actors[i] = add_event(sorter, records_at(records, i));
-    if (!shelf_put_records((Shelf){sorter->timeline.job, 0, sizeof(Digest), false}, records, actors, former, error))
+    sorter->actors[index] = add_event(sorter, record);
+    sorter->lingers[index] = record->id <= sorter->timeline.expired_id && !(record->flags & RECORD_FORGOTTEN);
+}
+
+/* An edit is a removal and an addition. */
+static bool remove_former(const int64_t *ids, size_t count, void *data, GError **error)
+{
+    const Sorter *sorter = data;
+    g_autofree Digest *former = g_new(Digest, count);
+    if (!shelf_put((Shelf){sorter->timeline.job, 0, sizeof(Digest), false}, ids, count, sorter->actors, former, error))
         return false;
-    for (size_t i = 0; i < count; i++) {
-        const Record *record = records_at(records, i);
-        if (!digest_is_none(&former[i]) &&
-            (record->id > sorter->timeline.expired_id || record->flags & RECORD_FORGOTTEN))
-            spool_add(sorter->spool, &(Entry){former[i], CHANGE_REMOVE, 0, INT64_MIN, record->id}, NULL);
-    }
+    for (size_t i = 0; i < count; i++)
+        if (!digest_is_none(&former[i]) && !sorter->lingers[i])
+            spool_add(sorter->spool, &(Entry){former[i], CHANGE_REMOVE, 0, INT64_MIN, ids[i]}, NULL);
     return true;
 }
 
@@ -161,10 +164,12 @@ bool sessions_run(Job *job, GError **error)
 {
     g_autoptr(Spool) spool = spool_new();
     g_autoptr(GString) packed = g_string_new(NULL);
-    Sorter sorter = {{.job = job}, spool, packed};
+    g_autofree Digest *actors = g_new(Digest, records_batch_size(job->derived->of));
+    g_autofree bool *lingers = g_new(bool, records_batch_size(job->derived->of));
+    Sorter sorter = {{.job = job}, spool, packed, actors, lingers};
     Timeline *timeline = &sorter.timeline;
     if (!start(timeline, error) || !sort_kept(&sorter, error) ||
-        !job_follow(job, job->derived->of, HEAR_ROWS, sort_events, &sorter, error) ||
+        !job_follow(job, job->derived->of, HEAR_ROWS, (Listener){see_event, remove_former, &sorter}, error) ||
         !spool_drain(spool, ACTORS_AT_A_TIME, timeline_apply, timeline, error))
         return false;
     timeline->is_empty = false;

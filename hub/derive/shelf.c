@@ -4,6 +4,7 @@
 #include "hub/derive/side.h"
 
 enum { PAGE_BYTES = 992 }; /* PostgreSQL keeps that much in the row itself, and four fill a page of SQLite's. */
+enum { AT_PAGE = 2 };
 
 static const Type TYPES[] = {TYPE_INTEGER, TYPE_INTEGER, TYPE_INTEGER, TYPE_BYTES};
 static const SideTable TABLE = {"navette_derived_page", (const char *const[]){"owner", "shelf", "page", "cells", NULL},
@@ -54,6 +55,22 @@ static Value unpack_ids(Arena *arena, Value packed, size_t size, size_t width)
     return (Value){(const char *)ids, packed.data && !packed.size ? size : 0};
 }
 
+/* A run of pages is read in one walk. */
+static bool pages_find(const Pages *pages, Shelf shelf, GError **error)
+{
+    const Batch *keys = pages->keys;
+    int64_t count = (int64_t)keys->count, first = count ? value_to_int(batch_row(keys, 0)[AT_PAGE]) : 0;
+    if (count > 1 && value_to_int(batch_row(keys, count - 1)[AT_PAGE]) == first + count - 1)
+        return job_query(shelf.job, pages->stored, error,
+                         "SELECT page - %" PRId64 ", cells FROM navette_derived_page WHERE owner = %" PRId64
+                         " AND shelf = %" PRId64 " AND page BETWEEN %" PRId64 " AND %" PRId64,
+                         first, shelf.job->owner, shelf.number, first, first + count - 1);
+    return store_query_rows(shelf.job->store,
+                            "SELECT r.n, p.cells FROM {rows} LEFT JOIN navette_derived_page p "
+                            "ON p.owner = r.c0 AND p.shelf = r.c1 AND p.page = r.c2",
+                            TYPES, keys, pages->stored, error);
+}
+
 static bool pages_load(Pages *pages, Shelf shelf, const int64_t *ids, size_t count, GError **error)
 {
     pages->cells = MAX(PAGE_BYTES / (int64_t)shelf.width, 1);
@@ -64,10 +81,7 @@ static bool pages_load(Pages *pages, Shelf shelf, const int64_t *ids, size_t cou
     for (size_t i = 0; i < count; i = page_end(pages, ids, count, i))
         batch_append(keys, (Value[]){owner, number, value_of_int(keys->arena, ids[i] / pages->cells)});
     pages->contents = g_new0(Value, keys->count + 1);
-    if (!store_query_rows(shelf.job->store,
-                          "SELECT r.n, p.cells FROM {rows} LEFT JOIN navette_derived_page p "
-                          "ON p.owner = r.c0 AND p.shelf = r.c1 AND p.page = r.c2",
-                          TYPES, keys, pages->stored, error))
+    if (!pages_find(pages, shelf, error))
         return false;
     for (size_t i = 0; i < pages->stored->count; i++) {
         const Value *row = batch_row(pages->stored, i);
@@ -137,10 +151,4 @@ bool shelf_put(Shelf shelf, const int64_t *ids, size_t count, const void *cells,
             memcpy(batch_add(added), (Value[]){key[0], key[1], key[2], after}, added->width * sizeof(Value));
     }
     return side_replace(shelf.job->store, &TABLE, removed, added, error);
-}
-
-bool shelf_put_records(Shelf shelf, const Records *records, const void *cells, void *former, GError **error)
-{
-    g_autoptr(GArray) ids = ids_of_records(records);
-    return shelf_put(shelf, ids_at(ids, 0), ids->len, cells, former, error);
 }

@@ -15,7 +15,5 @@ typedef struct {
 bool shelf_get(Shelf shelf, const int64_t *ids, size_t count, void *cells, GError **error);
 /* `former` (may be NULL) gets what the cells held. */
 bool shelf_put(Shelf shelf, const int64_t *ids, size_t count, const void *cells, void *former, GError **error);
-/* The same, for each of the records in turn, as they come from job_follow(). */
-bool shelf_put_records(Shelf shelf, const Records *records, const void *cells, void *former, GError **error);
 
 bool shelf_is_blank(const void *cell, size_t size);

@@ -9,7 +9,8 @@
 #include "hub/derive/aside.h"
 #include "hub/derive/pack.h"
 
-enum { PARTS = 256, MOST_HELD_BYTES = 16 << 20, FEWEST_SORTED_BYTES = 1 << 20, MOST_BUCKET_BITS = 20 };
+enum { PARTS = 256, MOST_HELD_BYTES = 8 << 20, FEWEST_SORTED_BYTES = 1 << 20, MOST_BUCKET_BITS = 20 };
+enum { BYTES_AHEAD = 128, ENTRIES_AHEAD = 32 };
 
 typedef struct {
     off_t offset;
@@ -20,6 +21,7 @@ typedef struct {
 struct Spool {
     GString *parts[PARTS]; /* By the first byte of the key; NULL until one is needed. */
     size_t held_bytes;
+    unsigned spills;
     FILE *file;
     GArray *extents;
     int failure; /* An errno. */
@@ -59,23 +61,23 @@ static FILE *open_nameless(void)
     return descriptor < 0 || unlink(path) != 0 ? NULL : fdopen(descriptor, "w+b");
 }
 
+/* One part at a time, in turn, so that no call takes long. */
 static void spill(Spool *spool)
 {
     if (!spool->file && !spool->failure && !(spool->file = open_nameless()))
         spool->failure = errno;
-    for (unsigned i = 0; i < PARTS; i++) {
-        GString *part = spool->parts[i];
-        if (!part || !part->len)
-            continue;
-        if (!spool->failure) {
-            Extent extent = {ftello(spool->file), part->len, i};
-            g_array_append_val(spool->extents, extent);
-            if (fwrite(part->str, part->len, 1, spool->file) != 1)
-                spool->failure = errno;
-        }
-        g_string_truncate(part, 0);
+    unsigned turn = spool->spills++ % PARTS;
+    GString *part = spool->parts[turn];
+    if (!part || !part->len)
+        return;
+    if (!spool->failure) {
+        Extent extent = {ftello(spool->file), part->len, turn};
+        g_array_append_val(spool->extents, extent);
+        if (fwrite(part->str, part->len, 1, spool->file) != 1)
+            spool->failure = errno;
     }
-    spool->held_bytes = 0;
+    spool->held_bytes -= part->len;
+    g_string_truncate(part, 0);
 }
 
 static size_t padded_size(const Entry *entry)
@@ -91,12 +93,13 @@ void spool_add(Spool *spool, const Entry *entry, const char *data)
     size_t size = padded_size(entry);
     char *room = pack_room(*part, size);
     (*part)->len += size;
+    __builtin_prefetch(room + BYTES_AHEAD, true); /* The processor does not follow so many places by itself. */
     memset(room + size - sizeof(int64_t), 0, sizeof(int64_t));
     memcpy(room, entry, sizeof *entry);
     if (entry->size)
         memcpy(room + sizeof *entry, data, entry->size);
     spool->held_bytes += size;
-    if (spool->held_bytes > MOST_HELD_BYTES)
+    while (spool->held_bytes > MOST_HELD_BYTES)
         spill(spool);
 }
 
@@ -170,9 +173,10 @@ static bool pass_on(const Entry *const *entries, size_t count, size_t most, Runs
     for (size_t at = 0; at < count;) {
         size_t n_runs = 0;
         for (; at < count && n_runs < most; n_runs++) {
-            size_t start = at++;
-            while (at < count && digest_compare(&entries[at]->key, &entries[start]->key) == 0)
-                at++;
+            size_t start = at;
+            do
+                __builtin_prefetch(entries[MIN(at + ENTRIES_AHEAD, count - 1)]); /* The other core has them. */
+            while (++at < count && digest_compare(&entries[at]->key, &entries[start]->key) == 0);
             runs[n_runs] = (Run){entries + start, at - start};
         }
         if (!take(runs, n_runs, data, error))

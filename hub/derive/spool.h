@@ -1,4 +1,4 @@
-/* Sorts any number of entries by their key. Past 16 MB they wait in a temporary file, which has no
+/* Sorts any number of entries by their key. Past 8 MB they wait in a temporary file, which has no
  * name, and only two 256ths of them are in memory at a time. */
 #pragma once
 

@@ -10,7 +10,22 @@
 enum { FEW_ROUNDS = 64, ROWS_FOR_A_ROUND = 64 };
 enum { MANY_CHANGES = 1024 };
 
+typedef struct Search Search;
+
+/* A batch of changed rows of one source, each with its profiles from before and after. */
 typedef struct {
+    Search *search;
+    Arena *arena; /* Holds this too. */
+    size_t source, count, width;
+    int64_t *ids;
+    int64_t *references; /* What each record refers to; NOT_LIVE if it is deleted or incomplete. */
+    Belonging *belongings;
+    unsigned char *before, *now;
+} Sheaf;
+
+enum { NOT_LIVE = -1 };
+
+struct Search {
     Graph graph;
     Spool *spool;
     Newcomers newcomers;
@@ -18,12 +33,15 @@ typedef struct {
     GHashTable *visited; /* The values that have been spooled; NULL when all will be. */
     GPtrArray *patterns; /* One for each key, or NULL. */
     size_t source;       /* The one being followed. */
+    Sheaf *sheaf;        /* The batch that is being heard of. */
     Aside sowing;        /* Until it is over, it has the graphs, the spools, `visited` and the job's tally to itself. */
-} Search;
+};
 
 static void search_clear(Search *search)
 {
     aside_wait(&search->sowing);
+    if (search->sheaf)
+        arena_free(search->sheaf->arena);
     graph_clear(&search->graph);
     spool_free(search->spool);
     newcomers_clear(&search->newcomers);
@@ -36,7 +54,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Search, search_clear)
 /* A row's profile is a Digest for each key, then its offers. Profiles have the shelves below 0. */
 static Shelf profile_shelf(const Graph *graph, size_t source)
 {
-    return (Shelf){graph->job, -1 - (int64_t)source, (graph->unify->n_keys * sizeof(Digest)) + graph->offers_size, false};
+    return (Shelf){graph->job, -1 - (int64_t)source, (graph->unify->n_keys * sizeof(Digest)) + graph->offers_size,
+                   false};
 }
 
 static void release_pattern(void *regex)
@@ -111,23 +130,10 @@ static void fill(const Search *search, uint32_t at, const unsigned char *profile
         memcpy(graph->offers->data + (at * graph->offers_size), now + graph->unify->n_keys, graph->offers_size);
 }
 
-/* A batch of changed rows of one source, each with its profiles from before and after. */
-typedef struct {
-    Search *search;
-    Arena *arena; /* Holds this too. */
-    size_t source, count, width;
-    int64_t *ids;
-    int64_t *references; /* What each record refers to; NOT_LIVE if it is deleted or incomplete. */
-    Belonging *belongings;
-    unsigned char *before, *now;
-} Sheaf;
-
-enum { NOT_LIVE = -1 };
-
-static void sow_one(const Sheaf *sheaf, size_t i)
+static void sow_one(const Sheaf *sheaf, size_t i, int64_t *newest_age)
 {
     Graph *graph = &sheaf->search->graph;
-    Job *job = graph->job;
+    const Job *job = graph->job;
     const unsigned char *now = sheaf->now + (i * sheaf->width), *before = sheaf->before + (i * sheaf->width);
     Belonging was = sheaf->belongings[i];
     bool live = sheaf->references[i] != NOT_LIVE, comes_or_goes = live != (was.age != 0);
@@ -136,7 +142,7 @@ static void sow_one(const Sheaf *sheaf, size_t i)
         shelf_is_blank(now + sheaf->width - graph->offers_size, graph->offers_size))
         return;
     if (comes_or_goes)
-        was.age = live ? ++job->state.tally : 0;
+        was.age = live ? ++*newest_age : 0;
     Vertex vertex = {member_of(sheaf->source, sheaf->ids[i]), was, comes_or_goes, astray};
     if (!(live && comes_or_goes && newcomers_take(&sheaf->search->newcomers, vertex, (const Digest *)now)))
         fill(sheaf->search, graph_seed(graph, vertex), now, before);
@@ -146,49 +152,55 @@ static void sow_one(const Sheaf *sheaf, size_t i)
 static void *sow(void *data)
 {
     const Sheaf *sheaf = data;
+    JobState *state = &sheaf->search->graph.job->state;
+    int64_t newest_age = state->tally; /* Counted here, as the other core keeps reading what lies beside it. */
     for (size_t i = 0; i < sheaf->count; i++)
-        sow_one(sheaf, i);
+        sow_one(sheaf, i, &newest_age);
+    state->tally = newest_age;
     arena_free(sheaf->arena);
     return NULL;
 }
 
-static Sheaf *sheaf_of(Search *search, const Records *records, Arena *arena)
+static Sheaf *sheaf_new(Search *search)
 {
-    size_t count = records->all->len, width = profile_shelf(&search->graph, search->source).width;
+    size_t most = records_batch_size(search->graph.unify->sources[search->source].entity);
+    size_t width = profile_shelf(&search->graph, search->source).width;
+    Arena *arena = arena_new();
     Sheaf *sheaf = arena_array(arena, Sheaf, 1);
     *sheaf = (Sheaf){.search = search,
                      .arena = arena,
                      .source = search->source,
-                     .count = count,
                      .width = width,
-                     .ids = arena_array(arena, int64_t, count),
-                     .references = arena_array(arena, int64_t, count),
-                     .belongings = arena_array(arena, Belonging, count),
-                     .before = arena_alloc(arena, count * width),
-                     .now = arena_alloc(arena, count * width)};
-    size_t reference = search->graph.unify->sources[search->source].reference->index;
-    for (size_t i = 0; i < count; i++) {
-        const Record *record = records_at(records, i);
-        sheaf->ids[i] = record->id;
-        sheaf->references[i] = record_is_live(record) ? value_to_int(record->cells[reference].value) : NOT_LIVE;
-        if (record_is_live(record))
-            write_profile(search, record, sheaf->now + (i * width));
-    }
+                     .ids = arena_array(arena, int64_t, most),
+                     .references = arena_array(arena, int64_t, most),
+                     .belongings = arena_array(arena, Belonging, most),
+                     .before = arena_alloc(arena, most * width),
+                     .now = arena_alloc(arena, most * width)};
     return sheaf;
 }
 
-static bool take_changes(Records *records, void *data, GError **error)
+static void see_change(const Record *record, size_t index, void *data)
 {
     Search *search = data;
-    Sheaf *sheaf = sheaf_of(search, records, arena_new());
-    if (!shelf_put(profile_shelf(&search->graph, search->source), sheaf->ids, sheaf->count, sheaf->now, sheaf->before,
-                   error) ||
-        !shelf_get(persons_shelf(search->graph.job, search->source), sheaf->ids, sheaf->count, sheaf->belongings,
-                   error)) {
-        arena_free(sheaf->arena);
+    if (!index)
+        search->sheaf = sheaf_new(search);
+    const Sheaf *sheaf = search->sheaf;
+    size_t reference = search->graph.unify->sources[search->source].reference->index;
+    sheaf->ids[index] = record->id;
+    sheaf->references[index] = record_is_live(record) ? value_to_int(record->cells[reference].value) : NOT_LIVE;
+    if (record_is_live(record))
+        write_profile(search, record, sheaf->now + (index * sheaf->width));
+}
+
+static bool take_changes(const int64_t *ids, size_t count, void *data, GError **error)
+{
+    Search *search = data;
+    Sheaf *sheaf = search->sheaf;
+    sheaf->count = count;
+    if (!shelf_put(profile_shelf(&search->graph, search->source), ids, count, sheaf->now, sheaf->before, error) ||
+        !shelf_get(persons_shelf(search->graph.job, search->source), ids, count, sheaf->belongings, error))
         return false;
-    }
-    aside_start(&search->sowing, sow, sheaf, sheaf->count >= MANY_CHANGES);
+    aside_start(&search->sowing, sow, g_steal_pointer(&search->sheaf), count >= MANY_CHANGES);
     return true;
 }
 
@@ -249,7 +261,8 @@ static bool try_run(Job *job, bool *gave_up, GError **error)
     for (size_t k = 0; k < unify->n_keys; k++)
         prepare_key(&search, k);
     for (; search.source < unify->n_sources; search.source++)
-        if (!job_follow(job, unify->sources[search.source].entity, HEAR_ROWS, take_changes, &search, error))
+        if (!job_follow(job, unify->sources[search.source].entity, HEAR_ROWS,
+                        (Listener){see_change, take_changes, &search}, error))
             return false;
     aside_wait(&search.sowing);
     if (!spread(&search, gave_up, error))

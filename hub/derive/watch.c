@@ -79,44 +79,60 @@ static Watch watch_make(Job *job, const Entity *root, GArray *gone)
     return watch;
 }
 
-/* A record no longer says where it pointed before, so that is kept on a shelf. */
-static bool note_parents(const Watch *watch, const Records *records, const Field *via, GArray *parents, GError **error)
+/* Hearing of one entity. */
+typedef struct {
+    const Watch *watch;
+    const Entity *entity;
+    bool is_root;
+    GPtrArray *vias; /* const Field: its references that aggregates go by. */
+    size_t most;     /* In a batch. */
+    int64_t *now;    /* `most` for each of `vias`: where each record of the batch points. */
+} Ear;
+
+static void see_change(const Record *record, size_t index, void *data)
 {
-    size_t count = records->all->len;
-    g_autofree int64_t *now = g_new(int64_t, count);
-    g_autofree int64_t *before = g_new(int64_t, count);
-    for (size_t i = 0; i < count; i++) {
-        const Record *record = records_at(records, i);
-        now[i] = record->deleted_us ? 0 : value_to_int(record->cells[via->index].value);
+    const Ear *ear = data;
+    if (ear->is_root && ear->watch->gone && record->deleted_us)
+        ids_note(ear->watch->gone, record->id);
+    for (guint v = 0; v < ear->vias->len; v++) {
+        const Field *via = ear->vias->pdata[v];
+        ear->now[(v * ear->most) + index] = record->deleted_us ? 0 : value_to_int(record->cells[via->index].value);
     }
-    Shelf shelf = {watch->job, store_field_id(watch->job->store, records->entity, via), sizeof(int64_t), true};
-    if (!shelf_put_records(shelf, records, now, before, error))
-        return false;
-    for (size_t i = 0; i < count && !watch->job->anew; i++) {
-        ids_note(parents, now[i]);
-        ids_note(parents, before[i]);
+}
+
+/* A record no longer says where it pointed before, so that is kept on a shelf. */
+static bool note_changes(const int64_t *ids, size_t count, void *data, GError **error)
+{
+    const Ear *ear = data;
+    const Job *job = ear->watch->job;
+    if (ear->is_root || !job->anew)
+        g_array_append_vals(g_hash_table_lookup(ear->watch->changed, ear->entity), ids, count);
+    g_autofree int64_t *before = g_new(int64_t, count);
+    for (guint v = 0; v < ear->vias->len; v++) {
+        const int64_t *now = ear->now + (v * ear->most);
+        Shelf shelf = {job, store_field_id(job->store, ear->entity, ear->vias->pdata[v]), sizeof(int64_t), true};
+        if (!shelf_put(shelf, ids, count, now, before, error))
+            return false;
+        GArray *parents = g_hash_table_lookup(ear->watch->parents, ear->vias->pdata[v]);
+        for (size_t i = 0; i < count && !job->anew; i++) {
+            ids_note(parents, now[i]);
+            ids_note(parents, before[i]);
+        }
     }
     return true;
 }
 
-static bool note_changes(Records *records, void *data, GError **error)
+static bool hear_entity(const Watch *watch, const Entity *entity, GError **error)
 {
-    const Watch *watch = data;
-    const Entity *entity = records->entity;
-    bool is_root = entity == ((Route *)watch->routes->pdata[0])->entity;
-    GArray *changed = g_hash_table_lookup(watch->changed, entity);
-    for (guint i = 0; i < records->all->len && (is_root || !watch->job->anew); i++) {
-        const Record *record = records_at(records, i);
-        ids_note(changed, record->id);
-        if (is_root && watch->gone && record->deleted_us)
-            ids_note(watch->gone, record->id);
-    }
-    for (size_t i = 0; i < entity->n_fields; i++) {
-        GArray *parents = g_hash_table_lookup(watch->parents, &entity->fields[i]);
-        if (parents && !note_parents(watch, records, &entity->fields[i], parents, error))
-            return false;
-    }
-    return true;
+    g_autoptr(GPtrArray) vias = g_ptr_array_new();
+    for (size_t i = 0; i < entity->n_fields; i++)
+        if (g_hash_table_contains(watch->parents, &entity->fields[i]))
+            g_ptr_array_add(vias, (void *)&entity->fields[i]);
+    size_t most = records_batch_size(entity);
+    g_autofree int64_t *now = g_new(int64_t, most * vias->len);
+    Ear ear = {watch, entity, entity == ((Route *)watch->routes->pdata[0])->entity, vias, most, now};
+    g_hash_table_insert(watch->changed, (void *)entity, ids_new());
+    return job_follow(watch->job, entity, HEAR_RULES, (Listener){see_change, note_changes, &ear}, error);
 }
 
 static const Field *tested_field(const Rule *rule)
@@ -133,10 +149,7 @@ static bool hear(Watch *watch, guint first, GError **error)
         for (GSList *item = job->anew ? route->clocks : NULL; item; item = item->next)
             if (!store_index_field(job->store, route->entity, tested_field(item->data), error))
                 return false;
-        if (g_hash_table_contains(watch->changed, route->entity))
-            continue;
-        g_hash_table_insert(watch->changed, (void *)route->entity, ids_new());
-        if (!job_follow(job, route->entity, HEAR_RULES, note_changes, watch, error))
+        if (!g_hash_table_contains(watch->changed, route->entity) && !hear_entity(watch, route->entity, error))
             return false;
     }
     return true;

@@ -2,6 +2,7 @@
 #include "hub/ledger/internal.h"
 
 #include "hub/base/ids.h"
+#include "hub/ledger/survey.h"
 #include "hub/merge/edit.h"
 
 static void follower_clear(void *follower)
@@ -92,6 +93,15 @@ bool followers_notify(Ledger *ledger, const Records *records, GError **error)
     return followers_tell(ledger, records->entity, ids_at(ids, 0), ids->len, error);
 }
 
+static bool dequeue(const Ledger *ledger, const Follower *follower, const Records *records, GError **error)
+{
+    size_t count = records->all->len;
+    g_autofree int64_t *ids = g_new(int64_t, count);
+    for (size_t i = 0; i < count; i++)
+        ids[i] = records_at(records, i)->id;
+    return store_queue_remove(ledger->store, follower->id, ids, count, error);
+}
+
 bool ledger_follow(Ledger *ledger, const char *name, Records *records, GError **error)
 {
     const Entity *entity = records->entity;
@@ -106,10 +116,24 @@ bool ledger_follow(Ledger *ledger, const char *name, Records *records, GError **
         follower->swept_id = records_at(records, count - 1)->id;
         return followers_write(ledger, entity, error);
     }
-    g_autofree int64_t *ids = g_new(int64_t, count);
-    for (size_t i = 0; i < count; i++)
-        ids[i] = records_at(records, i)->id;
-    return store_queue_remove(ledger->store, follower->id, ids, count, error);
+    return dequeue(ledger, follower, records, error);
+}
+
+bool ledger_survey(Ledger *ledger, const char *name, const Survey *survey, GError **error)
+{
+    size_t most = records_batch_size(survey->entity);
+    g_autoptr(Records) queued = records_new(survey->entity);
+    queued->only = survey->only;
+    Follower *follower = followers_find(ledger, survey->entity, name, error);
+    if (!follower || (g_hash_table_contains(ledger->queues_in_use, ID_KEY(follower->id)) &&
+                      !store_load_queued(ledger->store, queued, follower->id, 0, most, error)))
+        return false;
+    survey_show(survey, queued);
+    if (queued->all->len)
+        return dequeue(ledger, follower, queued, error);
+    int64_t before = follower->swept_id;
+    return store_survey(ledger->store, survey, &follower->swept_id, most, error) &&
+           (follower->swept_id == before || followers_write(ledger, survey->entity, error));
 }
 
 static bool empty_queue(Ledger *ledger, const Entity *entity, const char *name, GError **error)

@@ -14,6 +14,14 @@ typedef struct {
     bool in_transaction;
 } Database;
 
+/* SQLite only. navette_lend(ID, VALUE...) calls `take`, and is true once that wants no more. No value is copied. */
+typedef struct {
+    bool (*take)(int64_t id, const Value *values, void *data);
+    void *data;
+    Arena *arena; /* For the digits of numbers. */
+} Borrower;
+enum { MOST_LENT = 100 }; /* A function takes 127 arguments, by default. */
+
 typedef struct {
     const char *sql;
     const Value *parameters; /* One per `?`. */
@@ -22,6 +30,7 @@ typedef struct {
     const Type *types; /* Of the parameters, then of the columns of `rows`. */
     bool planned;      /* The engine may scan and hash. Otherwise it keeps to indexes, whatever its statistics say. */
     size_t most_bytes; /* If not 0, the result may end once this much has been read. */
+    const Borrower *borrower;
 } Statement;
 
 /* Rows to insert, to update (by the first column; each exists) or to remove (by all of them). */

@@ -115,6 +115,7 @@ Fit state_fit(const Store *store, Type type, Value value);
 void state_write(const Store *store, const Entity *entity, const Record *record, GString *out);
 /* False if it is damaged. The record's values then point into `state`. */
 bool state_read(const Store *store, Records *records, Record *record, Value state);
+bool state_damaged(const Store *store, const Entity *entity, int64_t id, GError **error); /* Says so; returns false. */
 
 /* queue.c */
 /* Fills `ids` (int64_t), which is empty, with the first `most` that come after `after`. */

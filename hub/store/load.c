@@ -107,9 +107,7 @@ static Record *take_row(Loader *loader, const Value *row, GError **error)
     for (size_t n = 0; n < fields_loaded(records); n++)
         record->cells[field_loaded(records, n)].value = values[n];
     if (!state_read(loader->store, records, record, row[COLUMN_STATE])) {
-        error_set(error, ERROR_HUB, "%s: the state of %s hub:%" PRId64 " is damaged", loader->store->database->label,
-                  entity->name, id);
-        error_hint(error, "Only Navette may write to the hub. Restore it from a backup; then `navette resync --hub`.");
+        state_damaged(loader->store, entity, id, error);
         return NULL;
     }
     const Seat *seats = layout_of(loader->store, entity)->fields;

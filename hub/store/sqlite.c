@@ -287,6 +287,7 @@ static Database *open_file(const char *path, bool read_only, GError **error)
         sqlite3_busy_timeout(self->handle, DATABASE_WAIT_MS);
         self->checkpointer = checkpointer_new(self->handle);
         rule_functions_add(self->handle);
+        sqlite_hub_add_lending(self->handle, &self->current);
         sqlite3_db_config(self->handle, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
         ok = execute(self, SETTINGS, error) && (!read_only || execute(self, "PRAGMA query_only = ON", error));
     }

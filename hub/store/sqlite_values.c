@@ -97,3 +97,36 @@ void sqlite_hub_read(sqlite3_stmt *statement, Batch *out)
     for (size_t i = 0; i < out->width; i++)
         row[i] = read_one(statement, (int)i, out->arena);
 }
+
+static Value lend_one(sqlite3_value *cell, Arena *arena)
+{
+    const char *bytes = NULL;
+    switch (sqlite3_value_type(cell)) {
+    case SQLITE_NULL:
+        return VALUE_NULL;
+    case SQLITE_INTEGER:
+        return value_of_int(arena, sqlite3_value_int64(cell));
+    case SQLITE_BLOB:
+        bytes = sqlite3_value_blob(cell);
+        break;
+    default:
+        bytes = (const char *)sqlite3_value_text(cell);
+    }
+    return (Value){bytes ? bytes : "", (size_t)sqlite3_value_bytes(cell)};
+}
+
+static void lend(sqlite3_context *context, int count, sqlite3_value **arguments)
+{
+    const Borrower *borrower = (*(const Statement **)sqlite3_user_data(context))->borrower;
+    Value values[MOST_LENT];
+    for (int i = 1; i < count; i++)
+        values[i - 1] = lend_one(arguments[i], borrower->arena);
+    if (!borrower->take(sqlite3_value_int64(arguments[0]), values, borrower->data))
+        sqlite3_result_int(context, true);
+}
+
+void sqlite_hub_add_lending(sqlite3 *handle, const Statement **current)
+{
+    sqlite3_create_function(handle, "navette_lend", -1, SQLITE_UTF8 | SQLITE_DIRECTONLY, (void *)current, lend, NULL,
+                            NULL);
+}

@@ -283,3 +283,11 @@ bool state_read(const Store *store, Records *records, Record *record, Value stat
     }
     return !reader.damaged;
 }
+
+bool state_damaged(const Store *store, const Entity *entity, int64_t id, GError **error)
+{
+    error_set(error, ERROR_HUB, "%s: the state of %s hub:%" PRId64 " is damaged", store->database->label, entity->name,
+              id);
+    return error_hint(error,
+                      "Only Navette may write to the hub. Restore it from a backup; then `navette resync --hub`.");
+}

@@ -110,6 +110,56 @@ def test_values_that_fill_many_pages(hub, seed):
         assert {(one["key"], one["value"], one["rows"]) for one in hub.answer["overshared"]} == crowds
 
 
+@pytest.mark.parametrize("seed", SEEDS)
+def test_new_rows_with_known_values(hub, seed):
+    """They take a short cut, unless they join two people or make a value too common."""
+    rng = random.Random(seed)
+    keys = {"member": {"distinct": True}, "email": {"max_rows": 6}, "cookie": {"max_rows": 4}}
+    define(hub, keys)
+
+    def visit():
+        near = rng.randint(1, 12)
+        return {key: rng.choice([None, *[str(near)] * 6, str(rng.randint(1, 30))]) for key in ("email", "cookie")}
+
+    for cycle in range(20):
+        if cycle % 3 == 0:
+            hub.shuffle(
+                rng, "customer", lambda: {key: str(rng.randint(1, 12)) for key in ("member", "email", "name")}, 3
+            )
+        hub.shuffle(rng, "visit", visit, rng.choice([0, 2]))
+        for _ in range(rng.randint(1, 6)):
+            hub.put("visit", **visit())
+        hub.cycle()
+        now = people(hub)
+        assert set(map(frozenset, now.values())) == recomputed(hub, keys)[0]
+        assert hub.rows("person") == {id: {"name": golden(hub, members)} for id, members in now.items()}
+
+
+@pytest.mark.parametrize(
+    "kind, one, same, other",
+    [("boolean", "true", "true", "false"), ("decimal", "1.10", "1.1", "1.100000000000000000001"), ("integer", 0, 0, 1)],
+)
+def test_keys_that_are_not_text(hub, kind, one, same, other):
+    hub.entity("visit", {"tag": kind})
+    hub.entities["person"] = {"unify": {"keys": {"tag": {}}, "from": {"visit": {"tag": "tag"}}}}
+    for value in (one, other, None, None):
+        hub.put("visit", tag=value)
+    hub.cycle()
+    hub.put("visit", 3, tag=same)
+    hub.cycle()
+    assert [row["person"] for row in hub.rows("visit").values()] == ["1", "2", "1", None]
+
+
+def test_a_source_with_very_many_golden_fields(hub):
+    fields = [f"f{n}" for n in range(130)]
+    hub.entity("visit", dict.fromkeys(fields, "text"))
+    chosen = {field: [f"visit.{field}"] for field in fields}
+    hub.entities["person"] = {"unify": {"keys": {"k": {}}, "from": {"visit": {"k": "f0"}}, "fields": chosen}}
+    hub.put("visit", **dict(zip(fields, fields)))
+    hub.cycle()
+    assert hub.rows("person") == {1: dict(zip(fields, fields))}
+
+
 def test_a_long_chain_is_cut_and_mended(hub):
     define(hub, {"email": {}, "cookie": {}})
     for n in range(300):
