@@ -36,9 +36,9 @@ static bool hand_over(const Job *job, const Batch *heirs, GError **error)
     static const Type types[] = {TYPE_INTEGER, TYPE_INTEGER};
     return job_query_rows(job, types, heirs, NULL, error,
                           "INSERT INTO navette_journey SELECT owner, r.c1, step, since_us, due_us, standing, 0, 0, 0 "
-                          "FROM {rows} CROSS JOIN navette_journey WHERE owner = %" PRId64
-                          " AND member = r.c0 ON CONFLICT DO NOTHING",
-                          job->owner) &&
+                          "FROM {rows} LEFT JOIN navette_journey ON owner = %" PRId64
+                          " AND member = r.c0 WHERE coalesce(standing, %d) <> %d ON CONFLICT DO NOTHING",
+                          job->owner, STANDING_NEW, STANDING_NEW) &&
            job_query_rows(job, types, heirs, NULL, error,
                           "UPDATE navette_journey SET step = NULL, due_us = NULL, standing = %d WHERE owner = %" PRId64
                           " AND member {in_rows}",

@@ -9,8 +9,8 @@ enum {
     BUCKETS_AT_ONCE = 2048,
 };
 
-/* The rows of the bucket whose first place is r.c0. */
-#define OF_BUCKET "FROM {rows} CROSS JOIN navette_search_term t WHERE t.place >= r.c0 AND t.place < r.c0 + 67108864"
+/* The rows of the bucket whose first place is r.c0; or one of nulls. */
+#define OF_BUCKET "FROM {rows} LEFT JOIN navette_search_term t ON t.place >= r.c0 AND t.place < r.c0 + 67108864"
 G_STATIC_ASSERT(1 << SPAN_NUMBER_BITS == 67108864);
 
 typedef struct {
@@ -269,6 +269,8 @@ GArray *postings_read(Store *store, int64_t entity_id, const uint32_t *keys, siz
     size_t *taken = arena_array(arena, size_t, count);
     for (size_t i = 0; i < rows->count; i++) {
         const Value *row = batch_row(rows, i);
+        if (value_is_null(row[1]))
+            continue;
         size_t key = (size_t)value_to_int(row[0]), room = MIN(most - taken[key], row[2].size);
         uint32_t *offsets = arena_array(arena, uint32_t, room);
         Run run = {key, (value_to_int(row[1]) & ((1 << SPAN_NUMBER_BITS) - 1)) << SPAN_BITS, offsets,

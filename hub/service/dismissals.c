@@ -35,9 +35,8 @@ GArray *dismissals_load(Store *store, const Entity *entity, GArray *absorbed, GE
     int64_t entity_id = store_entity_id(store, entity);
     g_autoptr(Batch) rows = batch_new(2);
     if (!store_table_exists(store, "navette_distinct", &any, error) ||
-        (any &&
-         !store_query_ids(store, "SELECT t.a, t.b FROM {rows} CROSS JOIN navette_distinct t WHERE t.entity = r.c0",
-                          &entity_id, 1, rows, error)))
+        (any && !store_query_ids(store, "SELECT a, b FROM navette_distinct WHERE entity {in_rows}", &entity_id, 1, rows,
+                                 error)))
         return NULL;
     GArray *dismissals = g_array_new(false, false, sizeof(Dismissed));
     for (size_t i = 0; i < rows->count; i++) {
