@@ -81,11 +81,11 @@ static void read_soft_delete(Reader *reader, SoftDelete *deleted, const Node *no
 static void read_flow(Reader *reader, Binding *binding, const Node *map)
 {
     const Node *node = node_get(map, "direction");
-    Direction standard = system_is_stream(binding->system) ? DIRECTION_IMPORT : DIRECTION_BOTH;
+    Direction standard = binding->system->is_stream ? DIRECTION_IMPORT : DIRECTION_BOTH;
     binding->direction = read_direction(reader, node, binding->entity->derived ? DIRECTION_EXPORT : standard);
     if (node && binding->entity->derived && binding->direction != DIRECTION_EXPORT)
         reader_fail(reader, node->place, NULL, "a derived entity can only be exported");
-    if (node && system_is_stream(binding->system) && binding->direction == DIRECTION_BOTH)
+    if (node && binding->system->is_stream && binding->direction == DIRECTION_BOTH)
         reader_fail(reader, node->place, NULL, "a topic is either imported or exported");
 
     const Node *create = node_get(map, "create");

@@ -175,7 +175,7 @@ static void check_retain(Reader *reader, const Entity *entity, Place place)
             reader_fail(reader, binding->place, "A row that the hub wrote would later be taken for a new one.",
                         "with \"retain\", \"%s\" needs `direction: import` or `direction: export`",
                         binding->system->name);
-        if (binding->direction == DIRECTION_IMPORT && !binding->changed && !system_is_stream(binding->system))
+        if (binding->direction == DIRECTION_IMPORT && !binding->changed && !binding->system->is_stream)
             reader_fail(reader, binding->place, "Name the column that says when a row was inserted.",
                         "with \"retain\", \"%s\" needs \"changed\"", binding->system->name);
     }

@@ -13,9 +13,11 @@ enum { DEFAULT_TIMEOUT_MS = 30000, DEFAULT_PAGE_SIZE = 100, DEFAULT_CONCURRENCY 
 enum { MOST_PAGE_SIZE = 100000, MOST_CONCURRENCY = 64 };
 
 static const char *const *system_schemes = (Words){SQLITE, "", NULL}; /* Any, until the connectors are known. */
+static const ConnectorType *const *connectors = (const ConnectorType *const[]){NULL};
 
 void mapping_expect_connectors(const ConnectorType *const *types)
 {
+    connectors = types;
     GPtrArray *schemes = g_ptr_array_new_null_terminated(0, NULL, TRUE);
     for (; *types; types++)
         for (const char *const *scheme = (*types)->schemes; *scheme; scheme++)
@@ -158,6 +160,8 @@ static void read_system(Reader *reader, System *system, const Node *node)
     system->password = read_string(reader, node_get(map, "password"));
     secret_register(system->password);
     system->url = read_url(reader, read_required(reader, map, "url"), system_schemes);
+    const ConnectorType *type = connector_type_of(connectors, system);
+    system->is_stream = type && type->stream;
     const Node *file = node_get(map, "password_file");
     system->password_file = read_path(reader, file, read_text(reader, file));
     if (file && system->password)
@@ -170,7 +174,7 @@ static void read_system(Reader *reader, System *system, const Node *node)
         read_rest(reader, &system->rest, map);
     else
         refuse_keys(reader, map, (Words){REST_KEYS, NULL}, "REST");
-    if (system_is_stream(system))
+    if (system->is_stream)
         system->options = read_pairs(reader, node_get(map, "options"), secrets_in_option, &system->n_options);
     else
         refuse_keys(reader, map, (Words){"options", NULL}, "Kafka");

@@ -45,14 +45,9 @@ const Binding *entity_binding(const Entity *entity, const System *system)
     return NULL;
 }
 
-bool system_is_stream(const System *system)
-{
-    return g_str_has_prefix(system->url, "kafka:");
-}
-
 bool binding_publishes(const Binding *binding)
 {
-    return binding->direction == DIRECTION_EXPORT && system_is_stream(binding->system);
+    return binding->direction == DIRECTION_EXPORT && binding->system->is_stream;
 }
 
 bool binding_quotes(const Binding *binding, const Field *field)

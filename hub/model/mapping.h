@@ -46,6 +46,7 @@ typedef struct {
     GTimeZone *zone;      /* NULL for UTC. */
     int64_t timeout_ms;
     bool paused;
+    bool is_stream; /* As its connector says. */
     RestSettings rest;
     Setting *options; /* Kafka: passed to librdkafka. */
     size_t n_options;
@@ -251,7 +252,6 @@ const Binding *entity_binding(const Entity *entity, const System *system);
 /* Sets `selected[entity->index]` for `only` (up to a NULL; NULL for all) and for all that they need. */
 void mapping_select(const Mapping *mapping, const Entity *const *only, bool *selected);
 
-bool system_is_stream(const System *system);
 /* Whether it exports to a stream. A message is keyed by its record's hub id, so a reference is a hub id there too. */
 bool binding_publishes(const Binding *binding);
 

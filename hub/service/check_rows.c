@@ -130,7 +130,7 @@ static void check_members(const Survey *survey)
 static bool inspect_batch(Survey *survey, GError **error)
 {
     const Party *source = survey->source;
-    if (!survey->inspected && port_table(source->port)->schemaless && !system_is_stream(source->binding->system) &&
+    if (!survey->inspected && port_table(source->port)->schemaless && !source->binding->system->is_stream &&
         !compare_with_listing(survey, error))
         return false;
     survey->inspected += survey->rows.count;

@@ -39,6 +39,15 @@ static void check_mapping(const Mapping *mapping)
     g_assert(bindings == mapping->n_bindings);
 }
 
+/* A stream has keys and rules of its own. Any other URL passes. */
+__attribute__((constructor)) static void expect_connectors(void)
+{
+    static const char *const topics[] = {"kafka://", NULL}, *const others[] = {"sqlite:", "", NULL};
+    static const ConnectorType stream = {.schemes = topics, .stream = true}, other = {.schemes = others};
+    static const ConnectorType *const types[] = {&stream, &other, NULL};
+    mapping_expect_connectors(types);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     g_autoptr(GError) error = NULL;

@@ -6,7 +6,7 @@ import { namedRow, pill, table } from "./parts.js";
 import { arrow, withWires } from "./wires.js";
 
 const DIRECTIONS = ["import", "export"];
-const ENGINES = { sqlite: "SQLite", postgresql: "PostgreSQL", postgres: "PostgreSQL", odbc: "ODBC", kafka: "Kafka" };
+const ENGINES = { sqlite: "SQLite", postgresql: "PostgreSQL", postgres: "PostgreSQL", odbc: "ODBC", kafka: "Kafka", http: "REST", https: "REST" };
 
 function standingOf({ ok, paused }) {
   if (paused) return { tone: "idle", word: "Paused" };
@@ -40,7 +40,7 @@ function systemNode({ name, scheme }, state, flows) {
       flowCell(name, standing, flows.find((flow) => flow.entity === entity && flow.direction === direction)))));
   const toneOf = (some) => (standing.tone === "good" && some.some((flow) => flow.rejects) ? "warn" : standing.tone);
   const card = h("section.card.system",
-    h("header.bar", h("h3", name), h("span.quiet.engine", ENGINES[scheme] ?? "REST"), pill(standing.tone, standing.word)),
+    h("header.bar", h("h3", name), h("span.quiet.engine", ENGINES[scheme] ?? scheme), pill(standing.tone, standing.word)),
     state.error && h("p.note.bad", state.error),
     table("flows", ["Entity", "To the hub", "From the hub"], rows));
   const tones = DIRECTIONS.map((direction) => flows.filter((flow) => flow.direction === direction))
