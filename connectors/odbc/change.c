@@ -72,16 +72,37 @@ static void add_update(Statement *statement, const Change *change, size_t first,
     add_where(statement, change, first, count);
 }
 
+static void add_delete(Statement *statement, const Change *change)
+{
+    statement_add(statement, "DELETE FROM %s", change->shape->table->quoted);
+    add_where(statement, change, 0, change->piece->count);
+}
+
+void odbc_add_change(Statement *statement, const Piece *piece, size_t row)
+{
+    const Value *key = batch_row(piece->changes->keys, piece->rows[row]);
+    Piece one = *piece;
+    one.rows += row;
+    one.count = 1;
+    Change change = {statement->odbc, &one, piece->changes->shape, NULL, &key};
+    if (piece->changes->operation == OPERATION_DELETE)
+        add_delete(statement, &change);
+    else
+        add_update(statement, &change, 0, 1);
+}
+
 /* Updates more rows than one CASE should have. */
 static Outcome send_block(const Change *change, int64_t *affected, Verdict *refusal, GError **error)
 {
     const OdbcDialect *dialect = &change->odbc->dialect;
     size_t count = change->piece->count;
     g_auto(Statement) statement = statement_start(change->odbc);
+    g_auto(Statement) inner = statement_start(change->odbc);
     statement_add(&statement, "%s ", dialect->block);
     for (size_t first = 0; first < count; first += STATEMENT_MOST_BRANCHES) {
-        add_update(&statement, change, first, MIN(count - first, STATEMENT_MOST_BRANCHES));
-        statement_add(&statement, "; %s; ", dialect->count_query);
+        add_update(&inner, change, first, MIN(count - first, STATEMENT_MOST_BRANCHES));
+        statement_add_inner(&statement, &inner);
+        statement_add(&statement, "%s; ", dialect->count_query);
     }
     statement_add(&statement, "END");
     const Reply *reply = NULL;
@@ -99,8 +120,7 @@ static Outcome send_change(const Change *change, int64_t *affected, Verdict *ref
         return send_block(change, affected, refusal, error);
     g_auto(Statement) statement = statement_start(change->odbc);
     if (piece->changes->operation == OPERATION_DELETE) {
-        statement_add(&statement, "DELETE FROM %s", change->shape->table->quoted);
-        add_where(&statement, change, 0, piece->count);
+        add_delete(&statement, change);
     } else if (change->odbc->dialect.lists_rows) {
         add_update(&statement, change, 0, piece->count);
     } else {

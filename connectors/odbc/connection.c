@@ -27,19 +27,35 @@ static const ErrorRule *find_rule(const ErrorRule *rules, const Diagnostic *diag
 }
 
 /* Triggers raise errors of their own making, so one that no rule knows is taken for a refusal of the row. */
-static Outcome judge(Odbc *self, Verdict *refusal, GError **error)
+static const ErrorRule *rule_of(const Odbc *self, const Diagnostic *diagnostic)
 {
     static const ErrorRule other = {.trouble = TROUBLE_REFUSED};
-    static const Reason reasons[] = {[TROUBLE_BAD_VALUE] = REASON_BAD_VALUE,
-                                     [TROUBLE_DUPLICATE] = REASON_DUPLICATE,
-                                     [TROUBLE_REFUSED] = REASON_REFUSED};
-    const Diagnostic *diagnostic = link_diagnostic(self->link);
     const ErrorRule *rule = find_rule(self->dialect.errors, diagnostic);
     rule = rule ? rule : find_rule(standard_errors, diagnostic);
-    rule = rule ? rule : &other;
+    return rule ? rule : &other;
+}
+
+static Reason reason_of(const ErrorRule *rule)
+{
+    if (rule->trouble == TROUBLE_BAD_VALUE)
+        return REASON_BAD_VALUE;
+    return rule->trouble == TROUBLE_DUPLICATE ? REASON_DUPLICATE : REASON_REFUSED;
+}
+
+Reason odbc_reason(const Odbc *self, const char *state, int native)
+{
+    Diagnostic diagnostic = {.native = native};
+    g_strlcpy(diagnostic.state, state, sizeof diagnostic.state);
+    return reason_of(rule_of(self, &diagnostic));
+}
+
+static Outcome judge(Odbc *self, Verdict *refusal, GError **error)
+{
+    const Diagnostic *diagnostic = link_diagnostic(self->link);
+    const ErrorRule *rule = rule_of(self, diagnostic);
     self->spoiled = self->in_transaction && (self->dialect.errors_abort || rule->trouble >= TROUBLE_RETRY);
     if (refusal && rule->trouble <= TROUBLE_REFUSED) {
-        *refusal = (Verdict){.reason = reasons[rule->trouble], .message = diagnostic->text};
+        *refusal = (Verdict){.reason = reason_of(rule), .message = diagnostic->text};
         return OUTCOME_REFUSED;
     }
     ErrorCode code = rule->trouble == TROUBLE_RETRY ? ERROR_RETRY : ERROR_TABLE;

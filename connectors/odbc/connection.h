@@ -32,6 +32,7 @@ Connector *odbc_open_as(const System *system, const OdbcDialect *dialect, GError
 
 /* With `refusal`, an error that a row caused goes there. `reply` may be NULL. */
 Outcome odbc_call(Odbc *self, const Call *call, const Reply **reply, Verdict *refusal, GError **error);
+Reason odbc_reason(const Odbc *self, const char *state, int native); /* Of such an error. */
 /* The rows of a statement with text parameters, on loan until the next call; NULL if it failed. */
 const Batch *odbc_rows(Odbc *self, const char *sql, const Value *parameters, size_t count, GError **error);
 /* Where the dialect has blocks: has the next blocks_send() fetch what odbc_rows() would. `sql` may be NULL. */

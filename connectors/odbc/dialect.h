@@ -98,6 +98,10 @@ typedef struct {
     /* A query for the column's next `count` defaults, or NULL if they cannot be made ahead. */
     const char *(*draw_keys)(Arena *arena, const Table *table, const Column *column, size_t count);
     bool (*inspect)(Odbc *self, const Table *table, Returning *out, GError **error); /* Or NULL. */
+    bool (*screen)(Odbc *self, const Piece *piece, GError **error);                  /* As Driver.screen; or NULL. */
+    /* Under a savepoint that will be undone: writes row by row, and gives refused rows their verdicts. ERROR_TABLE
+     * means only that it cannot tell. Or NULL. */
+    bool (*try_each)(Odbc *self, const Piece *piece, GError **error);
     const char *default_row; /* After the table's name, to insert no column. NULL: it has lists of "()". */
     bool lists_rows;         /* Rows go in VALUES lists and CASE expressions rather than in parameter arrays. */
     bool cases_need_type;    /* A CASE of parameters is text, unless a branch has the column's type. */

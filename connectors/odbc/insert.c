@@ -65,6 +65,13 @@ static void add_insert(const Insert *insert, size_t first, size_t count)
     }
 }
 
+void odbc_add_insert(Statement *statement, const Piece *piece, size_t row)
+{
+    add_insert(
+        &(Insert){.odbc = statement->odbc, .piece = piece, .shape = piece->changes->shape, .statement = statement}, row,
+        1);
+}
+
 /* All the rows, as a list or as a parameter array. */
 static void add_rows(const Insert *insert, bool as_list)
 {

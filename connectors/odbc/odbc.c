@@ -34,6 +34,8 @@ static const Driver driver = {.query = odbc_query,
                               .control = odbc_control,
                               .has_table = has_table,
                               .apply = odbc_apply,
+                              .apply_each = odbc_apply_each,
+                              .screen = odbc_screen,
                               .read_back = odbc_read_back,
                               .vet = values_vet};
 

@@ -1,11 +1,13 @@
 #include "connectors/odbc/statement.h"
 
+#include <float.h>
+
 #include "connectors/odbc/values.h"
 #include "connectors/sql/statement.h"
 
 Statement statement_start(Odbc *odbc)
 {
-    return (Statement){odbc, g_string_new(""), g_array_new(FALSE, FALSE, sizeof(Parameter)), arena_new(), {0}};
+    return (Statement){odbc, g_string_new(""), g_array_new(FALSE, FALSE, sizeof(Parameter)), arena_new(), NULL, {0}};
 }
 
 void statement_clear(Statement *statement)
@@ -93,6 +95,20 @@ void statement_add_operand(Statement *statement, const Column *column, Value val
     add_parameter(statement, fact, fact->match ? fact->match : fact->write, column, value);
 }
 
+void statement_add_number(Statement *statement, size_t number)
+{
+    g_array_append_vals(statement->parameters, &(Parameter){.value = value_of_int(statement->arena, (int64_t)number)},
+                        1);
+    g_string_append_c(statement->sql, '?');
+}
+
+/* A cast for each key would make a long list slow to parse, and any engine compares a short integer exactly. */
+static void add_listed(Statement *statement, const Column *column, Value key)
+{
+    bool is_short = column->type == TYPE_INTEGER && key.size <= DBL_DIG;
+    (is_short ? statement_add_value : statement_add_operand)(statement, column, key);
+}
+
 void statement_add_keys(Statement *statement, const Shape *shape, size_t width, const Value *const *keys, size_t count)
 {
     GString *sql = statement->sql;
@@ -100,7 +116,7 @@ void statement_add_keys(Statement *statement, const Shape *shape, size_t width, 
         statement_add_column(statement, "$ IN (", "", shape->columns[0]);
         for (size_t row = 0; row < count; row++) {
             statement_separate(statement, row, ",");
-            statement_add_operand(statement, shape->columns[0], keys[row][0]);
+            add_listed(statement, shape->columns[0], keys[row][0]);
         }
         g_string_append_c(sql, ')');
         return;
@@ -112,6 +128,24 @@ void statement_add_keys(Statement *statement, const Shape *shape, size_t width, 
             statement_add_operand(statement, shape->columns[i], keys[row][i]);
         }
     }
+}
+
+void statement_add_inner(Statement *block, Statement *inner)
+{
+    if (g_strcmp0(block->inner, inner->sql->str) != 0) {
+        Parameter text = {.value = value_copy(block->arena, (Value){inner->sql->str, inner->sql->len})};
+        block->inner = text.value.data;
+        g_array_append_val(block->parameters, text);
+        g_string_append(block->sql, "PREPARE navette FROM ?;");
+    }
+    g_string_append(block->sql, "EXECUTE navette");
+    for (guint i = 0; i < inner->parameters->len; i++)
+        g_string_append(block->sql, i ? ",?" : " USING ?");
+    g_string_append_c(block->sql, ';');
+    g_array_append_vals(block->parameters, inner->parameters->data, inner->parameters->len);
+    arena_adopt(block->arena, inner->arena);
+    g_array_set_size(inner->parameters, 0);
+    g_string_truncate(inner->sql, 0);
 }
 
 const Call *statement_call(Statement *statement)

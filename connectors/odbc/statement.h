@@ -14,7 +14,8 @@ typedef struct {
     GString *sql;
     GArray *parameters;
     Arena *arena;
-    Call call; /* Its SQL and parameters are filled in by statement_call(). */
+    const char *inner; /* The text that statement_add_inner() last had prepared. */
+    Call call;         /* Its SQL and parameters are filled in by statement_call(). */
 } Statement;
 
 Statement statement_start(Odbc *odbc);
@@ -35,8 +36,13 @@ void statement_add_table(Statement *statement, const Table *table, const char *a
 /* A placeholder for a value to store, or to compare with. */
 void statement_add_value(Statement *statement, const Column *column, Value value);
 void statement_add_operand(Statement *statement, const Column *column, Value value);
+void statement_add_number(Statement *statement, size_t number); /* One of our own. */
 /* The condition that the shape's first `width` columns equal one of `keys`. */
 void statement_add_keys(Statement *statement, const Shape *shape, size_t width, const Value *const *keys, size_t count);
+
+/* To a block: running `inner`, which is left empty. Its text goes as a parameter, and only if it differs from the last,
+ * because the driver's time to parse a statement grows as the square of its length. */
+void statement_add_inner(Statement *block, Statement *inner);
 
 const Call *statement_call(Statement *statement);
 Outcome statement_run(Statement *statement, const Reply **reply, Verdict *refusal, GError **error);

@@ -2,6 +2,7 @@
 
 #include "connectors/odbc/read.h"
 #include "connectors/odbc/values.h"
+#include "hub/base/error.h"
 #include "hub/base/secret.h"
 
 void piece_expect(const Piece *piece, size_t row, const Value *before)
@@ -13,6 +14,12 @@ void piece_expect(const Piece *piece, size_t row, const Value *before)
         batch_row(changes->stored, index)[i] = value_is_skip(written) && before ? before[i] : written;
     }
     piece->unread[index] = true;
+}
+
+Verdict piece_verdict(const Piece *piece, Reason reason, const char *message)
+{
+    g_autofree char *masked = secret_mask(message);
+    return (Verdict){.reason = reason, .message = value_copy(piece->changes->stored->arena, value_of(masked)).data};
 }
 
 static size_t most_rows(const Odbc *self, const Piece *piece)
@@ -58,6 +65,20 @@ static size_t fitting_rows(const Odbc *self, const Piece *piece)
             break;
     }
     return count;
+}
+
+bool odbc_each_chunk(const Odbc *self, const Piece *piece, size_t most, ChunkVisitor visit, void *data, GError **error)
+{
+    for (size_t done = 0; done < piece->count;) {
+        Piece chunk = *piece;
+        chunk.rows += done;
+        chunk.count = MIN(most, piece->count - done);
+        chunk.count = fitting_rows(self, &chunk);
+        if (chunk.count && !visit(&chunk, data, error))
+            return false;
+        done += MAX(chunk.count, 1);
+    }
+    return true;
 }
 
 static Outcome compare_stored(Odbc *self, const Piece *piece, Verdict *refusal, GError **error)
@@ -111,9 +132,38 @@ Outcome odbc_apply(SqlConnector *base, const Piece *piece, Verdict *refusal, GEr
         rest.rows += chunk.count;
         rest.count -= chunk.count;
     }
-    if (outcome == OUTCOME_REFUSED) {
-        g_autofree char *message = secret_mask(refusal->message);
-        refusal->message = value_copy(piece->changes->stored->arena, value_of(message)).data;
-    }
+    if (outcome == OUTCOME_REFUSED)
+        *refusal = piece_verdict(piece, refusal->reason, refusal->message);
     return outcome;
+}
+
+/* A trial finds the refused rows and is undone. The others then go together, as that brings their keys back. */
+Outcome odbc_apply_each(SqlConnector *base, const Piece *piece, Verdict *refusal, GError **error)
+{
+    Odbc *self = (Odbc *)base;
+    g_autoptr(GError) failure = NULL;
+    if (!self->dialect.try_each)
+        return OUTCOME_REFUSED;
+    if (!sql_savepoint(&base->base, error))
+        return OUTCOME_FAILED;
+    if (!self->dialect.try_each(self, piece, &failure) && !error_is(failure, ERROR_TABLE)) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return OUTCOME_FAILED;
+    }
+    if (!sql_release(&base->base, false, error))
+        return OUTCOME_FAILED;
+    g_autofree size_t *rows = g_new(size_t, piece->count);
+    Piece rest = *piece;
+    rest.rows = rows;
+    rest.count = 0;
+    for (const size_t *row = piece->rows; row < piece->rows + piece->count; row++)
+        if (!piece->changes->verdicts[*row].reason)
+            rows[rest.count++] = *row;
+    return failure ? OUTCOME_REFUSED : odbc_apply(base, &rest, refusal, error);
+}
+
+bool odbc_screen(SqlConnector *base, const Piece *piece, GError **error)
+{
+    Odbc *self = (Odbc *)base;
+    return !self->dialect.screen || self->dialect.screen(self, piece, error);
 }

@@ -72,6 +72,7 @@ static const Driver driver = {
     .apply = pg_apply,
     .apply_all = pg_apply_all,
     .apply_each = pg_apply_each,
+    .screen = pg_screen,
     .read_back = pg_read_back,
     .vet = vet,
 };

@@ -59,6 +59,9 @@ size_t arrays_add_piece(Arrays *arrays, const Piece *piece);
 const char *pg_write_statement(const Arrays *arrays, const Piece *piece, bool joined, const char *results);
 const char *pg_row_number(const Piece *piece); /* Among the results of a joined statement: the row's u.n. */
 
+/* screen.c */
+bool pg_screen(SqlConnector *sql, const Piece *piece, GError **error);
+
 /* each.c */
 bool pg_write_each(Postgres *self, const Piece *piece, GError **error);
 

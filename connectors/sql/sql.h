@@ -68,6 +68,9 @@ typedef struct {
     /* Optional: like `apply`, row by row with no round trip for each, giving refused rows their verdicts and going on.
      * Without it, or if it is refused as a whole, refused rows are found by bisection. */
     Outcome (*apply_each)(SqlConnector *self, const Piece *piece, Verdict *refusal, GError **error);
+    /* Optional, under a savepoint, for inserts and updates. It writes nothing, and gives their verdicts to some rows
+     * that are sure to be refused, whatever is written with them. ERROR_TABLE means only that it cannot tell. */
+    bool (*screen)(SqlConnector *self, const Piece *piece, GError **error);
     /* Needed if `unread` is ever set. After all pieces: completes `stored` for the piece's rows and clears their
      * `unread`. One that it cannot find is undone and refused. */
     bool (*read_back)(SqlConnector *self, const Piece *piece, GError **error);

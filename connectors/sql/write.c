@@ -1,15 +1,19 @@
 /* Writes a batch so that a refused row stops only itself.
  *
  * 1. Rows that set the same columns form a piece. All pieces are first tried whole, under one savepoint.
- * 2. If one is refused, all is undone and done again with care: by the driver's `apply_each`, or else in runs that
- *    halve after a refusal and double after a success. That costs one statement a row when all are refused, and a few
- *    for each refused row when they are rare.
- * 3. Pieces change the order of the rows, so refused rows are tried again for as long as others get through.
- * 4. Rows are read back last, when every trigger has run. One that is not found is refused, and all is done again
+ * 2. If one is refused, all is undone. The driver's `screen` takes out the rows that a constraint is sure to refuse,
+ * and the others are tried whole again. When refusals are expected, that comes first.
+ * 3. Failing that, they are written with care: by the driver's `apply_each`, or else in runs that halve after a refusal
+ *    and double after a success. That costs one statement a row when all are refused, and a few for each refused row
+ *    when they are rare.
+ * 4. Pieces change the order of the rows, so refused rows are tried again for as long as others get through.
+ * 5. Rows are read back last, when every trigger has run. One that is not found is refused, and all is done again
  *    without it. */
 #include "connectors/sql/sql.h"
 
 #include "hub/base/error.h"
+
+enum { FEWEST_SCREENED = 64 }; /* Fewer rows are sooner tried. */
 
 typedef struct {
     SqlConnector *self;
@@ -119,6 +123,36 @@ static Outcome settle(const Writer *writer, Outcome outcome, GError **error)
     return outcome;
 }
 
+static bool screen_piece(const Writer *writer, const Piece *piece, GError **error)
+{
+    Connector *connector = &writer->self->base;
+    g_autoptr(GError) failure = NULL;
+    if (!sql_savepoint(connector, error))
+        return false;
+    if (writer->self->driver->screen(writer->self, piece, &failure) || error_is(failure, ERROR_TABLE))
+        return sql_release(connector, !failure, error);
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return false;
+}
+
+/* Sets `*any` if it bars a row. */
+static bool screen_rows(const Writer *writer, bool *any, GError **error)
+{
+    if (!writer->self->driver->screen || writer->changes->operation == OPERATION_DELETE)
+        return true;
+    g_autoptr(GPtrArray) pieces = split_rows(writer, false);
+    for (guint i = 0; i < pieces->len; i++) {
+        const Piece *piece = pieces->pdata[i];
+        if (piece->count >= FEWEST_SCREENED && !screen_piece(writer, piece, error))
+            return false;
+        for (const size_t *row = piece->rows; row < piece->rows + piece->count; row++) {
+            writer->barred[*row] = writer->changes->verdicts[*row].reason != REASON_NONE;
+            *any |= writer->barred[*row];
+        }
+    }
+    return true;
+}
+
 static bool bisect(const Writer *writer, const Piece *piece, GError **error)
 {
     size_t size = (piece->count + 1) / 2;
@@ -204,6 +238,25 @@ static Outcome read_back(const Writer *writer, Manner manner, GError **error)
     return outcome;
 }
 
+static bool write_rows(const Writer *writer, bool is_screened, GError **error)
+{
+    for (Manner manner = MANNER_WHOLE;; is_screened = true) {
+        if (!sql_savepoint(&writer->self->base, error))
+            return false;
+        Outcome outcome = apply_pieces(writer, manner, error);
+        bool applied = outcome == OUTCOME_DONE, has_barred = false;
+        outcome = settle(writer, applied ? read_back(writer, manner, error) : outcome, error);
+        if (outcome != OUTCOME_REFUSED)
+            return outcome == OUTCOME_DONE;
+        if (!is_screened && !screen_rows(writer, &has_barred, error))
+            return false;
+        if (manner == MANNER_WHOLE && !has_barred)
+            manner = writer->self->driver->apply_each ? MANNER_EACH : MANNER_BISECT;
+        else if (manner != MANNER_WHOLE && !applied)
+            manner = MANNER_BISECT;
+    }
+}
+
 bool sql_write(Connector *connector, Changes *changes, GError **error)
 {
     SqlConnector *self = (SqlConnector *)connector;
@@ -216,18 +269,6 @@ bool sql_write(Connector *connector, Changes *changes, GError **error)
         batch_add(changes->stored);
     if (self->driver->vet && changes->operation != OPERATION_DELETE)
         vet_rows(&writer);
-
-    for (Manner manner = MANNER_WHOLE;;) {
-        if (!sql_savepoint(connector, error))
-            return false;
-        Outcome outcome = apply_pieces(&writer, manner, error);
-        bool applied = outcome == OUTCOME_DONE;
-        outcome = settle(&writer, applied ? read_back(&writer, manner, error) : outcome, error);
-        if (outcome != OUTCOME_REFUSED)
-            return outcome == OUTCOME_DONE;
-        if (manner == MANNER_WHOLE)
-            manner = self->driver->apply_each ? MANNER_EACH : MANNER_BISECT;
-        else if (!applied)
-            manner = MANNER_BISECT;
-    }
+    return (!connector->expects_refusals || screen_rows(&writer, &(bool){false}, error)) &&
+           write_rows(&writer, connector->expects_refusals, error);
 }

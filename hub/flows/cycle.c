@@ -38,6 +38,7 @@ Cycle *cycle_new(Ledger *ledger, const ConnectorType *const *connectors, Dock *d
                            .binding = binding,
                            .entity = binding->entity,
                            .progress = ledger_progress(ledger, binding),
+                           .refused = g_hash_table_new(NULL, NULL),
                            .in = {.binding = binding, .direction = DIRECTION_IMPORT},
                            .out = {.binding = binding, .direction = DIRECTION_EXPORT}};
             if (selected[e])
@@ -54,6 +55,7 @@ void cycle_free(Cycle *cycle)
     for (size_t i = 0; i < cycle->mapping->n_bindings; i++) {
         echoes_close(&cycle->flows[i]);
         g_clear_error(&cycle->flows[i].error);
+        g_hash_table_unref(cycle->flows[i].refused);
         g_clear_pointer(&cycle->flows[i].doubted, g_hash_table_unref);
     }
     for (size_t i = 0; i < cycle->mapping->n_systems; i++) {

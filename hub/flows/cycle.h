@@ -38,6 +38,7 @@ typedef struct {
     bool imported;           /* Its import is over, so it may be written. */
     bool holds_inserts;      /* See relink.h. */
     GHashTable *doubted;     /* Keys (char *) of rows that may be our own inserts; or NULL. */
+    GHashTable *refused;     /* What each export hands on to the next of Writing.rejected. */
     int64_t deletes_read_us; /* See reuse_catch_up(). */
     struct Echoes *echoes;
     struct Reading *reading;

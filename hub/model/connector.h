@@ -19,6 +19,7 @@ typedef struct {
     /* While the caller sets this, `write` may answer that it took every row before it knows. If it did not, a later
      * call in that transaction fails with ERROR_RETRY. */
     bool may_hope;
+    bool expects_refusals; /* The caller's guess. It changes only how `write` goes about it. */
 } Connector;
 
 /* The columns that make up a batch's rows. The first `n_key` are the key; none, in a fetch by other

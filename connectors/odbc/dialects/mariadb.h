@@ -15,6 +15,9 @@ bool mariadb_has_table(SqlConnector *base, const char *name, bool *found, GError
 bool mariadb_horizon(Connector *connector, char **memory, Horizon *out, GError **error);
 bool mysql_horizon(Connector *connector, char **memory, Horizon *out, GError **error);
 
+bool mariadb_screen(Odbc *self, const Piece *piece, GError **error);
+bool mariadb_try_each(Odbc *self, const Piece *piece, GError **error);
+
 bool mariadb_preparation(Connector *connector, const Preparation *wanted, GPtrArray *statements, GError **error);
 bool mariadb_read_ahead(Connector *connector, const Intent *intents, size_t count, GError **error);
 bool mariadb_deleted_keys(Connector *connector, const Shape *shape, int64_t since_us, size_t most, Batch *out,

@@ -27,7 +27,7 @@ static void start_writing(Flow *flow)
     flow->writing = g_new(Writing, 1);
     *flow->writing = (Writing){.again = ids_new(),
                                .doomed = ids_new(),
-                               .rejected = g_hash_table_new(NULL, NULL),
+                               .rejected = flow->refused,
                                .untied = g_hash_table_new(NULL, NULL),
                                .holders = g_hash_table_new(NULL, NULL),
                                .in_the_way = g_hash_table_new(NULL, NULL),
@@ -40,6 +40,11 @@ static void start_writing(Flow *flow)
                                    !flow->site->connector->type->savepoint;
 }
 
+static gboolean is_waiting(G_GNUC_UNUSED void *id, void *mark, G_GNUC_UNUSED void *data)
+{
+    return !mark;
+}
+
 static void end_writing(Flow *flow)
 {
     GError *error = NULL;
@@ -49,7 +54,7 @@ static void end_writing(Flow *flow)
     flow->out.rejected = g_hash_table_size(writing->rejected);
     g_array_unref(writing->again);
     g_array_unref(writing->doomed);
-    g_hash_table_unref(writing->rejected);
+    g_hash_table_foreach_remove(writing->rejected, is_waiting, NULL);
     g_hash_table_unref(writing->untied);
     g_hash_table_unref(writing->holders);
     g_hash_table_unref(writing->in_the_way);

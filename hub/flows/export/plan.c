@@ -158,7 +158,8 @@ static void plan_record(Plan *plan, Record *record)
         if (shipment_may_touch(plan->shipment, record))
             close_account(plan, record);
     } else if (duty == DUTY_INSERT) {
-        g_ptr_array_add(plan->newcomers, record);
+        if (!shipment_passes_over(plan->shipment, record))
+            g_ptr_array_add(plan->newcomers, record);
     } else if (duty == DUTY_DELETE && writing->is_blind && record->flags & RECORD_ABSORBED) {
         return; /* The children that `merge` moved may still be under this row. */
     } else if (duty == DUTY_DELETE && !writing->deletes_now) {

@@ -134,13 +134,35 @@ bool shipment_needs_lock(const Shipment *shipment)
     return false;
 }
 
+/* It fits in 32 bits, which halves the table. Null for a row that only waits. */
+static void *mark_of(uint64_t hash, Reason reason)
+{
+    if (reason != REASON_REFUSED && reason != REASON_BAD_VALUE && reason != REASON_DUPLICATE)
+        return NULL;
+    return GSIZE_TO_POINTER((uint32_t)hash << 2 | (reason == REASON_DUPLICATE ? 2 : 1));
+}
+
+bool shipment_passes_over(Shipment *shipment, const Record *record)
+{
+    Writing *writing = shipment->flow->writing;
+    void *mark = shipment->is_swept ? g_hash_table_lookup(writing->rejected, ID_KEY(record->id)) : NULL;
+    if (!mark)
+        return false;
+    uint64_t hash = record_hash(record, shipment->flow->entity);
+    if (mark != mark_of(hash, REASON_DUPLICATE))
+        return mark == mark_of(hash, REASON_REFUSED);
+    ids_add(writing->again, record->id);
+    return true;
+}
+
 void shipment_reject(Shipment *shipment, Record *record, Fault fault)
 {
     Flow *flow = shipment->flow;
-    record_reject(shipment->records, record, flow->binding, DIRECTION_EXPORT, fault, record_hash(record, flow->entity));
+    uint64_t hash = record_hash(record, flow->entity);
+    record_reject(shipment->records, record, flow->binding, DIRECTION_EXPORT, fault, hash);
     if (fault.reason == REASON_WAITING || fault.reason == REASON_DUPLICATE)
         ids_add(flow->writing->again, record->id);
-    if (g_hash_table_add(flow->writing->rejected, ID_KEY(record->id)))
+    if (g_hash_table_insert(flow->writing->rejected, ID_KEY(record->id), mark_of(hash, fault.reason)))
         flow_tell_step(flow, (Step){STEP_REJECT, NULL, DIRECTION_EXPORT, record->links[flow->binding->index].key,
                                     record->id, NULL, NULL, fault});
 }

@@ -20,7 +20,7 @@ typedef struct Writing {
     bool is_blind;        /* A delete cannot see the rows of one of those. */
     GArray *again;        /* Ids to try in the next round. */
     GArray *doomed;
-    GHashTable *rejected;       /* Ids that are export rejects in this cycle. */
+    GHashTable *rejected;       /* Ids that are export rejects in this cycle; with a mark, if it was refused. */
     GHashTable *untied;         /* Ids whose references were set to null, ahead of their delete. */
     GHashTable *in_the_way;     /* Ids whose rows hold a unique value that another was refused. */
     GHashTable *behind_deletes; /* Ids whose last update was refused a value that a row to be deleted holds. */
@@ -62,6 +62,9 @@ bool shipment_needs_lock(const Shipment *shipment);
 
 /* Puts an export reject. A row that others may make way for is tried again in the next round. */
 void shipment_reject(Shipment *shipment, Record *record, Fault fault);
+/* Whether a sweep may pass over the record, as this cycle has seen it refused just as it is. If others may make way
+ * for it, it is listed for the next round. */
+bool shipment_passes_over(Shipment *shipment, const Record *record);
 
 /* Locks and reads the rows to change, and passes them through the merge. The chore changes none of their keys. */
 bool shipment_lock(Shipment *shipment, Chore chore, GError **error);

@@ -44,6 +44,16 @@ static void *pretend(void *data)
     return NULL;
 }
 
+static bool expects_refusals(const Delivery *delivery)
+{
+    const Flow *flow = delivery->flow;
+    const Records *records = delivery->now->records;
+    bool expects = delivery->is_wary || g_hash_table_size(flow->writing->rejected);
+    for (guint i = 0; !expects && flow->rejects.open && i < records->all->len; i++)
+        expects = records_at(records, i)->links[flow->binding->index].flags & LINK_EXPORT_REJECT;
+    return expects;
+}
+
 static bool send_writes(Delivery *delivery, GError **error)
 {
     Shipment *shipment = delivery->now;
@@ -54,9 +64,9 @@ static bool send_writes(Delivery *delivery, GError **error)
                          !(flow_is_stream(delivery->flow) ? repeats_guard : doubts_raise)(shipment, error) ||
                          !cycle_commit(cycle, true, error)))
         return false;
-    /* A refusal would then cost the whole haul, so only while there has been none. */
-    delivery->site->connector->may_hope =
-        delivery->most_hauled && !g_hash_table_size(delivery->flow->writing->rejected);
+    Connector *connector = delivery->site->connector;
+    connector->expects_refusals = expects_refusals(delivery);
+    connector->may_hope = delivery->most_hauled && !connector->expects_refusals; /* One would cost the whole haul. */
     site_send(delivery->site, delivery_is_real(delivery) ? write_batch : pretend, delivery,
               shipment->n_writes >= LONG_WRITE);
     /* What the hub does meanwhile is committed meanwhile too, so the system does not wait for it at its commit. */
@@ -64,7 +74,7 @@ static bool send_writes(Delivery *delivery, GError **error)
     bool had_done = before && before->n_writes >= LONG_WRITE;
     bool ok = lineup_run_ahead(delivery, error) && (!had_done || cycle_commit(cycle, false, error));
     site_wait(delivery->site);
-    delivery->site->connector->may_hope = false;
+    connector->may_hope = connector->expects_refusals = false;
     if (delivery->error) {
         g_propagate_error(ok ? error : NULL, g_steal_pointer(&delivery->error));
         return false;
