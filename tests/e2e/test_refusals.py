@@ -20,6 +20,10 @@ def postgres_trigger(event, body):
     ]
 
 
+def mariadb_signal(timing, condition, state):
+    return f"CREATE TRIGGER a {timing} INSERT ON t FOR EACH ROW IF {condition} THEN SIGNAL SQLSTATE {state}; END IF"
+
+
 THIRDS = add("CHECK (n % 3 > 0)")
 FOREIGN = ["CREATE TABLE lookup (id INTEGER PRIMARY KEY)", "INSERT INTO lookup VALUES (1), (2), (70)"]
 FOREIGN += [add("FOREIGN KEY (n) REFERENCES lookup (id)")]
@@ -73,17 +77,13 @@ CASES = [(engine, name, rules, True) for engine in ("postgres", "mariadb") for n
     (
         "mariadb",
         "signal",
-        [
-            "CREATE TRIGGER a AFTER INSERT ON t FOR EACH ROW IF NEW.n % 4 = 1 THEN SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'odd'; END IF"
-        ],
+        [mariadb_signal("AFTER", "NEW.n % 4 = 1", "'45000' SET MESSAGE_TEXT = 'odd'")],
         False,
     ),
     (
         "mariadb",
         "own state",
-        [
-            "CREATE TRIGGER a BEFORE INSERT ON t FOR EACH ROW IF NEW.n = 9 THEN SIGNAL SQLSTATE '77777' SET MYSQL_ERRNO = 7; END IF"
-        ],
+        [mariadb_signal("BEFORE", "NEW.n = 9", "'77777' SET MYSQL_ERRNO = 7")],
         False,
     ),
 ]
