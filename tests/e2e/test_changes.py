@@ -91,6 +91,17 @@ def test_a_parent_that_comes_back_under_a_new_key_takes_its_children_along(plain
     plain.assert_quiet()
 
 
+def test_a_parent_that_goes_before_its_own_parent_is_known_keeps_no_child_waiting(plain):
+    pair = Pair(plain, ("sqlite", "sqlite"))
+    pair.table("t", {"name": "text", "boss": {"ref": "t"}}, "name TEXT, boss INTEGER")
+    pair.tidy.load("t", ["name", "boss"], [("Ada", 99), ("Bob", 1)])
+    plain.sync(exit=1)
+    pair.tidy.sql("DELETE FROM t WHERE name = 'Ada'")
+    plain.sync()
+    for system in (pair.tidy, pair.app):
+        assert system.sql("SELECT t.name, b.name, b.boss FROM t JOIN t b ON b.id = t.boss") == [("Bob", "Ada", None)]
+
+
 def test_a_parents_delete_waits_for_a_cycle_that_reads_its_children(plain):
     shop = Shop(plain, ("sqlite", "sqlite"), cascade=True)
     shop.fill(2, orders_each=1)

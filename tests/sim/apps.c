@@ -330,6 +330,8 @@ static bool is_orphan(const Turn *turn, const SimRow *row)
 static bool mend_orphan(Turn *turn, const SimRow *row)
 {
     const SimRow *parent = world_find(&turn->rows[CUSTOMER], (int)g_ascii_strtoll(row->values[PARENT].text, NULL, 10));
+    if (!parent && (has_children(turn, CUSTOMER, row) || has_children(turn, SALE, row)))
+        return set(turn, row, PARENT, (Word){""});
     if (!parent)
         return remove_row(turn, row, false);
     sim_trace(turn->sim, "erp moves %d under key %" G_GINT64_FORMAT, row->thing, parent->key);

@@ -258,6 +258,7 @@ static void decide(Removal *removal, Records *records, Record *record)
     } else {
         ids_add(is_owed_an_edit(flow, record) ? removal->overruled : removal->deleted, record->id);
         record_delete(records, record, flow->binding->system, flow->cycle->started_us);
+        record->flags &= ~RECORD_INCOMPLETE; /* No row is left to complete it, and a child may bring it back. */
         drop_row(removal, records, record);
         flow->in.deleted++;
     }
