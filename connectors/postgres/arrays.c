@@ -1,3 +1,5 @@
+#include <inttypes.h>
+
 #include "connectors/postgres/rows.h"
 #include "connectors/sql/statement.h"
 
@@ -107,12 +109,47 @@ const char *arrays_match(const Arrays *arrays, size_t width)
     return keep(arrays->arena, sql);
 }
 
-const char *arrays_among(const Arrays *arrays, unsigned mode)
+/* Integers that lie close together are found by one walk along the index, with a bit for each. NULL if they do not. */
+static const char *among_neighbours(Arrays *arrays, const Column *column, const Batch *batch)
 {
-    const Column *first = arrays->columns->pdata[0];
-    if (arrays->columns->len > 1 || mode != MODE_INDEXES || strchr(pg_column(arrays->table, first)->cast, '['))
+    enum { FEWEST_VALUES = 16, WIDEST_STEP = 4 };
+    if (arrays->count < FEWEST_VALUES || column->type != TYPE_INTEGER ||
+        !((const PgTable *)arrays->table->private_data)->plain)
+        return NULL;
+    int64_t least = INT64_MAX, most = INT64_MIN;
+    for (size_t i = 0; i < arrays->count; i++) {
+        Value value = element_at(arrays, batch, i, 0);
+        if (!value.data || !value_is_short_integer(value))
+            return NULL;
+        least = MIN(least, value_to_int(value));
+        most = MAX(most, value_to_int(value));
+    }
+    if (most - least > WIDEST_STEP * (int64_t)arrays->count)
+        return NULL;
+    size_t size = (size_t)(most - least) / CHAR_BIT + 1;
+    uint8_t *bits = arena_alloc(arrays->arena, size + 1);
+    for (size_t i = 0; i < arrays->count; i++) {
+        int64_t place = value_to_int(element_at(arrays, batch, i, 0)) - least;
+        bits[place / CHAR_BIT] |= 1U << place % CHAR_BIT;
+    }
+    add_parameter(arrays, column, (Value){(const char *)bits, size}, OID_BYTEA);
+    const char *name = sql_name(arrays->arena, &pg_dialect, column->name);
+    return arena_printf(arrays->arena,
+                        "t.%s BETWEEN %" PRId64 " AND %" PRId64 " AND get_bit($1, (t.%s - (%" PRId64 "))::integer) = 1",
+                        name, least, most, name, least);
+}
+
+const char *arrays_add_among(Arrays *arrays, const Shape *shape, const Batch *batch, unsigned mode)
+{
+    const Column *first = shape->columns[0];
+    bool has_index = batch->width == 1 && mode == MODE_INDEXES && !strchr(pg_column(arrays->table, first)->cast, '[');
+    const char *condition = has_index ? among_neighbours(arrays, first, batch) : NULL;
+    if (condition)
+        return condition;
+    arrays_add_first(arrays, shape, batch, batch->width);
+    if (!has_index)
         return arena_printf(arrays->arena, "EXISTS (SELECT FROM %s WHERE %s)", arrays_source(arrays),
-                            arrays_match(arrays, arrays->columns->len));
+                            arrays_match(arrays, batch->width));
     /* One pass over the index, in its order. */
     return arena_printf(arrays->arena, "t.%s = ANY (ARRAY(SELECT %s FROM %s))",
                         sql_name(arrays->arena, &pg_dialect, first->name), arrays_element(arrays, 0),

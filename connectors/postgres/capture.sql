@@ -1,6 +1,7 @@
 BEGIN
     IF TG_OP = 'DELETE' THEN
-        {deleted} FROM navette_gone;
+        {deleted}
+        FROM (SELECT * FROM navette_gone LIMIT {most} + 1) navette_gone HAVING count(*) > 0;
     ELSIF TG_LEVEL = 'ROW' THEN
         {rekeyed};
     ELSE

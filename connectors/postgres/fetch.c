@@ -2,6 +2,7 @@
 #include "connectors/postgres/rows.h"
 #include "connectors/sql/statement.h"
 #include "hub/base/error.h"
+#include "hub/model/decimal.h"
 
 typedef enum { FIT_NEVER, FIT_PERHAPS, FIT_SURELY } Fit;
 
@@ -16,7 +17,8 @@ static Fit judge_fit(const Postgres *self, const Table *table, const Column *col
     case OID_INT4:
     case OID_INT8: {
         int64_t most = INT64_MAX >> (64 - column->bits);
-        return g_ascii_string_to_signed(value.data, 10, -most - 1, most, NULL, NULL) ? FIT_SURELY : FIT_PERHAPS;
+        int64_t number = 0;
+        return decimal_is_plain_integer(value, &number) && number <= most && number >= -most ? FIT_SURELY : FIT_PERHAPS;
     }
     case OID_TEXT:
     case OID_VARCHAR:
@@ -92,10 +94,9 @@ bool pg_fetch(Connector *connector, const Shape *shape, const Batch *values, boo
         return true;
     g_auto(Arrays) arrays = arrays_new(shape->table, (const size_t *)fitting->data, fitting->len);
     Arena *arena = arrays.arena;
-    arrays_add_first(&arrays, shape, values, values->width);
     unsigned mode = pg_lookup_mode(shape, values->width);
-    const char *source =
-        arena_printf(arena, "FROM %s AS t WHERE %s", shape->table->quoted, arrays_among(&arrays, mode));
+    const char *source = arena_printf(arena, "FROM %s AS t WHERE %s", shape->table->quoted,
+                                      arrays_add_among(&arrays, shape, values, mode));
     bool apart = lock && shape->table->has_policies;
     Call call = arrays_call(&arrays, arena_printf(arena, "SELECT %s FOR UPDATE OF t", source), mode);
     if (apart && !pg_queue(self, &call, error))

@@ -67,17 +67,18 @@ static const char *record_from(const Plan *plan, const char *row, Names key)
     for (size_t i = 0; i < key.count; i++) {
         const Column *column = table_column(plan->table, key.names[i]);
         const char *name = sql_name(plan->arena, &pg_dialect, key.names[i]);
-        parts[i] = column && column->type == TYPE_BYTES ? arena_printf(plan->arena, "encode(%s.%s, 'hex')", row, name)
-                                                        : arena_printf(plan->arena, "%s.%s::text", row, name);
+        parts[i] = column && column->type == TYPE_BYTES
+                       ? arena_printf(plan->arena, "array_agg(encode(%s.%s, 'hex'))", row, name)
+                       : arena_printf(plan->arena, "array_agg(%s.%s::text)", row, name);
     }
     return sql_deletes_insert(plan->arena, in_schema(plan, SQL_DELETED_TABLE), plan->table, key, NOW_US, parts);
 }
 
 static void add_log(Plan *plan, const char *log)
 {
-    sql_deletes_definition(&pg_dialect, log, "text", "text", plan->statements);
-    /* Or it could not be pruned where a publication covers all tables. */
-    plan_add(plan, "ALTER TABLE %s REPLICA IDENTITY FULL", log);
+    sql_deletes_definition(&pg_dialect, log, "text", "text[]", plan->statements);
+    /* The first lets it be pruned where a publication covers all tables. The second spares a delete the compressor. */
+    plan_add(plan, "ALTER TABLE %s REPLICA IDENTITY FULL, ALTER key_1 SET STORAGE EXTERNAL", log);
 }
 
 /* A row trigger has each update fetch its old row, whichever columns it sets. Applications do not set a counter, so
@@ -111,7 +112,8 @@ static void add_capture(Plan *plan, Names key)
     const char *mark = sql_deletes_insert(arena, log, plan->table, key, NOW_US, NULL);
     const char *body = sql_fill_in(arena, embedded_text("connectors/postgres/capture.sql"),
                                    (const char *[]){"deleted", record_from(plan, "navette_gone", key), "rekeyed",
-                                                    record_from(plan, "OLD", key), "mark", mark, NULL});
+                                                    record_from(plan, "OLD", key), "mark", mark, "most",
+                                                    G_STRINGIFY(SQL_DELETED_MAX_LIST), NULL});
     plan_add(plan,
              "CREATE OR REPLACE FUNCTION %s() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER\n"
              "SET search_path = pg_catalog, pg_temp SET DateStyle = ISO SET TimeZone = UTC "

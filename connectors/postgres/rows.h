@@ -25,7 +25,8 @@ void arrays_add_first(Arrays *arrays, const Shape *shape, const Batch *batch, si
 const char *arrays_source(const Arrays *arrays);                /* unnest(...) WITH ORDINALITY AS u (...) */
 const char *arrays_element(const Arrays *arrays, size_t index); /* u.c0::integer */
 const char *arrays_match(const Arrays *arrays, size_t width);   /* t."a" = u.c0::integer AND ... */
-const char *arrays_among(const Arrays *arrays, unsigned mode);  /* The condition that t has the values of a row of u. */
+/* For arrays that have nothing yet. Returns the condition that t's first columns hold one of the batch's rows. */
+const char *arrays_add_among(Arrays *arrays, const Shape *shape, const Batch *batch, unsigned mode);
 Call arrays_call(const Arrays *arrays, const char *sql, unsigned mode);
 
 const char *pg_select_list(Arena *arena, const Shape *shape, size_t count); /* t."a", t."b" */

@@ -9,7 +9,7 @@
 #define PG_WORDS                                                                                                       \
     .quote_open = '"', .quote_close = '"', .lock_clause = "FOR UPDATE", .savepoint = "SAVEPOINT",                      \
     .rollback_to = "ROLLBACK TO", .release = "RELEASE", .bigint = "bigint", .bigint_cast = "bigint",                   \
-    .if_absent = "IF NOT EXISTS ", .names_values = true
+    .if_absent = "IF NOT EXISTS ", .lists_deletes = true, .names_values = true
 
 extern const Dialect pg_dialect;
 

@@ -162,9 +162,8 @@ static bool delete_by_key(Postgres *self, const Piece *piece, const char **objec
 {
     const Shape *shape = piece->changes->shape;
     g_auto(Arrays) arrays = arrays_new(shape->table, piece->rows, piece->count);
-    arrays_add_piece(&arrays, piece);
     const char *sql = arena_printf(arrays.arena, "DELETE FROM %s AS t WHERE %s", shape->table->quoted,
-                                   arrays_among(&arrays, MODE_INDEXES));
+                                   arrays_add_among(&arrays, shape, piece->changes->keys, MODE_INDEXES));
     Call call = arrays_call(&arrays, sql, MODE_LOCAL | MODE_INDEXES);
     g_autoptr(PGresult) result = pg_run(self, &call, error);
     if (result && g_ascii_strtoull(PQcmdTuples(result), NULL, 10) != piece->count)

@@ -61,7 +61,7 @@ static bool append_keys(const Shape *shape, const Batch *rows, Batch *out)
         for (size_t i = 0; i < shape->n_key; i++)
             added[i] = shape->columns[i]->type == TYPE_BYTES && row[i].data ? hex_decode(out->arena, row[i])
                                                                             : value_copy(out->arena, row[i]);
-        added[shape->n_key] = value_of_instant(out->arena, value_to_int(row[shape->n_key]));
+        added[shape->n_key] = value_copy(out->arena, row[shape->n_key]);
     }
     return !has_mark;
 }
@@ -79,7 +79,8 @@ Question sql_deletes_question(Arena *arena, const Dialect *dialect, const Shape 
     for (size_t i = 0; i < shape->n_key; i++)
         key.names[i] = shape->columns[i]->name;
     Value table = value_of(shape->table->name), names = value_of(join_names(arena, key));
-    return (Question){.sql = arena_printf(arena, "SELECT COUNT(*), (SELECT MIN(deleted_us) %s) %s",
+    return (Question){.sql = arena_printf(arena, "SELECT %s, (SELECT MIN(deleted_us) %s) %s",
+                                          dialect->lists_deletes ? "SUM(COALESCE(cardinality(key_1), 1))" : "COUNT(*)",
                                           of_source(arena, dialect, 2), recorded_since(arena, dialect, since_us)),
                       .parameters = {table, names, table, names},
                       .count = dialect->numbered_placeholders ? 2 : 4,
@@ -99,12 +100,14 @@ bool sql_deleted_keys(Connector *connector, const Shape *shape, int64_t since_us
     if (!self->driver->query(self, question.sql, question.parameters, question.count, summary, NULL, error))
         return false;
     size_t count = (size_t)value_to_int(summary->values[0]);
-    if (value_is_null(summary->values[1]) || count > most)
+    if (value_is_null(summary->values[1]) || count > MIN(most, SQL_DELETED_MAX_LIST))
         return true;
 
     const char *columns = "";
     for (size_t i = 0; i < shape->n_key; i++)
-        columns = arena_printf(arena, "%skey_%zu, ", columns, i + 1);
+        columns = self->dialect->lists_deletes
+                      ? arena_printf(arena, "%sunnest(COALESCE(key_%zu, '{NULL}')), ", columns, i + 1)
+                      : arena_printf(arena, "%skey_%zu, ", columns, i + 1);
     const char *sql = arena_printf(arena, "SELECT %sdeleted_us %s ORDER BY deleted_us", columns,
                                    recorded_since(arena, self->dialect, since_us));
     g_autoptr(Batch) rows = batch_new(shape->n_key + 1);

@@ -5,12 +5,16 @@
  *     key_1 ... key_6     the key, as text; bytes in hexadecimal
  *
  * A row whose key_1 is null is a mark: deletes up to then may be missing. One is made when capture starts, at a
- * TRUNCATE and by pruning. With no mark at all, nothing is being recorded for that table and key. */
+ * TRUNCATE and by pruning. With no mark at all, nothing is being recorded for that table and key.
+ *
+ * Where the dialect `lists_deletes`, a row stands for a whole statement, and each key_n is an array. One that is
+ * longer than SQL_DELETED_MAX_LIST was cut short. */
 #pragma once
 
 #include "connectors/sql/sql.h"
 
 #define SQL_DELETED_MAX_KEY 6
+#define SQL_DELETED_MAX_LIST 200000
 
 /* Appends the statements (char *) that create the table, as `quoted`, and its index. `name_type` is a text type that
  * can be indexed; `key_type` is one that can hold any key. */

@@ -26,7 +26,8 @@ typedef struct {
     /* What to CAST a text parameter to for it to act as the column's values do, or NULL for no cast. Where this is
      * not set, no check constraint is tried. */
     const char *(*cast_type)(const Column *column);
-    bool names_values; /* It takes (VALUES ...) AS t (a, b), and plans that much faster than a UNION ALL. */
+    bool lists_deletes; /* See deletes.h. */
+    bool names_values;  /* It takes (VALUES ...) AS t (a, b), and plans that much faster than a UNION ALL. */
 } Dialect;
 
 typedef enum {

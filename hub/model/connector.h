@@ -194,8 +194,8 @@ struct ConnectorType {
 
     /* Optional; asked only of a key that is one integer column. The number of rows and the sum of key_digest(). */
     bool (*digest)(Connector *self, const Shape *shape, int64_t *count, int64_t *sum, GError **error);
-    /* For a table that `records_deletes`: appends each key deleted at or after `since_us`, followed by the instant as a
-     * timestamp. `*complete` is false when the record does not tell all: after a TRUNCATE, when it starts after
+    /* For a table that `records_deletes`: appends each key deleted at or after `since_us`, followed by the instant, in
+     * microseconds. `*complete` is false when the record does not tell all: after a TRUNCATE, when it starts after
      * `since_us` or was pruned past it, or when it holds more than `most` keys. Only in the last case are none given. A
      * null key marks a TRUNCATE or the start of the record. */
     bool (*deleted_keys)(Connector *self, const Shape *shape, int64_t since_us, size_t most, Batch *out, bool *complete,

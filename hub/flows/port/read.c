@@ -337,8 +337,7 @@ bool port_deleted_keys(Port *port, int64_t since_us, size_t most, Rows *out, boo
     out->rows = arena_array(out->arena, Row, raws->len);
     for (guint i = 0; i < raws->len; i++) {
         const Value *raw = raws->pdata[i];
-        out->rows[out->count++] =
-            (Row){.key = port_key(port, raw, out->arena), .stamp_us = value_to_instant(raw[n_key])};
+        out->rows[out->count++] = (Row){.key = port_key(port, raw, out->arena), .stamp_us = value_to_int(raw[n_key])};
     }
     return true;
 }

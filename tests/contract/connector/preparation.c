@@ -63,7 +63,7 @@ static const char *deleted_since(Site *site, const Shape *shape, int64_t since_u
     bool complete = false;
     ok(site, site->type->deleted_keys(site->hub, shape, since_us, most, rows, &complete, &site->error));
     for (size_t i = 0; i < rows->count; i++) {
-        assert_true(value_to_instant(batch_row(rows, i)[shape->n_key]) >= since_us);
+        assert_true(value_to_int(batch_row(rows, i)[shape->n_key]) >= since_us);
         batch_append(keys, batch_row(rows, i));
     }
     return complete ? site_text(site, keys) : "incomplete";
