@@ -115,6 +115,7 @@ static bool is_relinking(const Cycle *cycle, const Entity *entity)
 
 bool relink_weigh(Cycle *cycle, bool *holds_any, GError **error)
 {
+    *holds_any = false;
     for (size_t e = 0; e < cycle->mapping->n_entities; e++) {
         const Entity *entity = cycle->mapping->entities[e];
         bool has_doubt = false;
@@ -127,10 +128,26 @@ bool relink_weigh(Cycle *cycle, bool *holds_any, GError **error)
     return true;
 }
 
+/* Where no insert is due, as under a `create` rule, no reject tells of the hold. */
+static void warn_of_hold(Cycle *cycle, const Entity *entity)
+{
+    bool is_silent = entity->n_bindings && cycle->flows[entity->bindings[0].number].holds_inserts;
+    for (size_t i = 0; i < entity->n_bindings; i++)
+        is_silent &= !cycle->flows[entity->bindings[i].number].out.rejected;
+    if (is_silent)
+        g_ptr_array_add(
+            cycle->warnings,
+            g_strdup_printf(
+                "since the hub was restored, two records of \"%s\" may be one, so none is inserted "
+                "and nothing is derived. Join such pairs with `navette merge`, then run `navette resync --hub`.",
+                entity->name));
+}
+
 void relink_conclude(Cycle *cycle)
 {
     for (size_t e = 0; e < cycle->mapping->n_entities; e++) {
         const Entity *entity = cycle->mapping->entities[e];
+        warn_of_hold(cycle, entity);
         bool is_over = is_relinking(cycle, entity) && !cycle->stopped;
         for (size_t i = 0; i < entity->n_bindings; i++) {
             const Flow *flow = &cycle->flows[entity->bindings[i].number];

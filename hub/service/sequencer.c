@@ -119,7 +119,10 @@ static bool derive_and_export(Cycle *cycle, GError **error)
             return false;
         int64_t changed = ledger_changed_count(cycle->ledger);
         cycle_each_site(cycle, site_export);
-        if (ledger_changed_count(cycle->ledger) == changed)
+        bool was_in_doubt = is_in_doubt; /* A delete that is carried out may end that. */
+        if (was_in_doubt && !cycle->error && !relink_weigh(cycle, &is_in_doubt, error))
+            return false;
+        if (ledger_changed_count(cycle->ledger) == changed && is_in_doubt == was_in_doubt)
             break;
     }
     relink_conclude(cycle);

@@ -406,6 +406,34 @@ def test_a_member_who_returns_long_after_the_hubs_restore_takes_over_her_row(pla
     assert two.sql("SELECT name FROM cooks") == [("Ann",), ("Bob",)]
 
 
+def test_a_restored_hub_derives_in_the_cycle_that_ends_its_doubts(plain, reusing):
+    one, two = reusing
+    three = plain.system("three", "sqlite")
+    three.create("t", "id {key}, name TEXT, city TEXT, job TEXT")
+    plain.config["entities"]["t"]["systems"]["three"] = {}
+    add_cooks(plain, two)
+    plain.sync()
+    for system in reusing:
+        system.insert("t", name="Cy")
+    three.insert("t", name="Cyril")
+    plain.run("resync", "--hub")
+    plain.sync(exit=1)
+    one.sql("DELETE FROM t WHERE name = 'Cy'")
+    one.sql("UPDATE t SET job = 'cook'")
+    plain.sync()
+    assert two.sql("SELECT name FROM cooks") == [("Ann",), ("Bob",)]
+
+
+def test_a_restored_hub_tells_of_a_hold_that_rejects_nothing(plain, reusing):
+    for system in reusing:
+        system.insert("t", name=system.name)
+        plain.config["entities"]["t"]["systems"][system.name]["create"] = {"field": "job", "in": ["vet"]}
+    plain.run("resync", "--hub")
+    assert "nothing is derived" in plain.run("sync").stderr
+    plain.run("resync", "--hub")
+    assert "nothing is derived" not in plain.run("sync").stderr
+
+
 @pytest.mark.parametrize("key, jobs", [("INTEGER PRIMARY KEY", ["chef"]), ("{key}", ["chef", "cook", "chef"])])
 def test_a_restore_does_not_bring_back_a_withdrawn_member(plain, reusing, key, jobs):
     one, two = reusing
