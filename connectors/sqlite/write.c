@@ -12,6 +12,7 @@ typedef struct {
     bool triggered;  /* The table has triggers. */
     bool foreseen;   /* An insert that stores just what we bind. */
     bool returning;  /* An insert whose key comes from a default. */
+    bool has_failed; /* SQLite gave an error for a row. */
 } Statement;
 
 static void statement_clear(Statement *statement)
@@ -170,6 +171,7 @@ static Outcome write_row(Statement *statement, size_t row, Verdict *refusal, GEr
     int64_t written = statement->lookups.exact ? step(statement, statement->lookups.exact, row) : 0;
     if (!written && statement->lookups.loose)
         written = step(statement, statement->lookups.loose, row);
+    statement->has_failed = written < 0;
     if (written < 0)
         return judge_error(statement, refusal, error);
     if (written > 1)
@@ -206,27 +208,57 @@ static bool step_once(Sqlite *self, sqlite3_stmt *prepared, GError **error)
     return sqlite3_reset(prepared) == SQLITE_OK || sqlite_fail(self, error);
 }
 
-/* Each row has a savepoint, as RAISE(FAIL), RAISE(IGNORE) and a deferred key all leave their work behind. */
-Outcome sqlite_apply_each(SqlConnector *sql, const Piece *piece, G_GNUC_UNUSED Verdict *refusal, GError **error)
+static bool write_under_savepoints(Statement *statement, GError **error)
 {
-    Sqlite *self = (Sqlite *)sql;
-    g_auto(Statement) statement = {0};
+    Sqlite *self = statement->self;
+    const Piece *piece = statement->piece;
     g_autoptr(sqlite3_stmt) mark = sqlite_prepare(self, "SAVEPOINT navette_row", error);
     g_autoptr(sqlite3_stmt) undo = mark ? sqlite_prepare(self, "ROLLBACK TO navette_row", error) : NULL;
     g_autoptr(sqlite3_stmt) release = undo ? sqlite_prepare(self, "RELEASE navette_row", error) : NULL;
-    if (!release || !statement_init(&statement, self, piece, error))
-        return OUTCOME_FAILED;
-    for (size_t i = 0; i < piece->count; i++) {
+    for (size_t i = 0; release && i < piece->count; i++) {
         size_t row = piece->rows[i];
         Verdict verdict = {0};
-        Outcome outcome = step_once(self, mark, error) ? write_row(&statement, row, &verdict, error) : OUTCOME_FAILED;
+        sql_reset_row(piece, row, verdict);
+        Outcome outcome = step_once(self, mark, error) ? write_row(statement, row, &verdict, error) : OUTCOME_FAILED;
         if (outcome == OUTCOME_DONE)
-            outcome = check_deferred(&statement, &verdict);
+            outcome = check_deferred(statement, &verdict);
         if (outcome == OUTCOME_FAILED || (outcome == OUTCOME_REFUSED && !step_once(self, undo, error)) ||
             !step_once(self, release, error))
-            return OUTCOME_FAILED;
+            return false;
         if (outcome == OUTCOME_REFUSED)
             sql_reset_row(piece, row, verdict);
     }
-    return OUTCOME_DONE;
+    return release != NULL;
+}
+
+/* A statement that fails has undone itself, unless the schema says FAIL. Any other refusal, as by RAISE(IGNORE) or a
+ * deferred key, may leave work behind, and so refuses the whole piece. */
+static Outcome write_past_errors(Statement *statement, GError **error)
+{
+    const Piece *piece = statement->piece;
+    g_autoptr(Batch) failing =
+        sqlite_ask(statement->self, "SELECT 1 FROM sqlite_schema WHERE sql LIKE ?", "%FAIL%", error);
+    if (!failing || failing->count)
+        return failing ? OUTCOME_REFUSED : OUTCOME_FAILED;
+    for (size_t i = 0; i < piece->count; i++) {
+        Verdict verdict = {0};
+        statement->has_failed = false; /* A bad value is refused before it is tried. */
+        Outcome outcome = write_row(statement, piece->rows[i], &verdict, error);
+        if (outcome == OUTCOME_REFUSED && statement->has_failed)
+            sql_reset_row(piece, piece->rows[i], verdict);
+        else if (outcome != OUTCOME_DONE)
+            return outcome;
+    }
+    return check_deferred(statement, &(Verdict){0});
+}
+
+Outcome sqlite_apply_each(SqlConnector *sql, const Piece *piece, G_GNUC_UNUSED Verdict *refusal, GError **error)
+{
+    g_auto(Statement) statement = {0};
+    if (!statement_init(&statement, (Sqlite *)sql, piece, error) || !sql_savepoint(&sql->base, error))
+        return OUTCOME_FAILED;
+    Outcome outcome = write_past_errors(&statement, error);
+    if (outcome == OUTCOME_FAILED || !sql_release(&sql->base, outcome == OUTCOME_DONE, error))
+        return OUTCOME_FAILED;
+    return outcome == OUTCOME_DONE || write_under_savepoints(&statement, error) ? OUTCOME_DONE : OUTCOME_FAILED;
 }

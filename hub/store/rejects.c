@@ -9,6 +9,8 @@ static const Type TYPES[WIDTH] = {TYPE_INTEGER, TYPE_INTEGER, TYPE_TEXT,    TYPE
                                   TYPE_TEXT,    TYPE_TEXT,    TYPE_INTEGER, TYPE_TEXT, TYPE_INTEGER,
                                   TYPE_INTEGER, TYPE_BYTES,   TYPE_INTEGER};
 
+enum { TOTAL = 4 }; /* In navette_reject_count, after what it counts. */
+
 /* The one reject that a row or a record may have in one binding and direction. */
 typedef struct {
     const Reject *first; /* Says which. */
@@ -20,13 +22,13 @@ typedef struct {
 typedef struct {
     Store *store;
     Batch *added, *changed, *removed, *hashes_added, *hashes_removed;
-    Batch *tallies; /* A line of navette_reject_count for each reject that comes (1) or goes (-1). */
+    Batch *tallies; /* What to add to lines of navette_reject_count. */
 } Edits;
 
 static Edits edits_make(Store *store)
 {
-    return (Edits){store,        batch_new(WIDTH - 1), batch_new(WIDTH), batch_new(1),
-                   batch_new(3), batch_new(3),         batch_new(5)};
+    return (Edits){store,        batch_new(WIDTH - 1), batch_new(WIDTH),    batch_new(1),
+                   batch_new(3), batch_new(3),         batch_new(TOTAL + 1)};
 }
 
 static void edits_clear(Edits *edits)
@@ -43,10 +45,22 @@ static bool is_state(const Value *row, const char *state)
     return g_strcmp0(row[STATE].data, state) == 0;
 }
 
-static void tally(Edits *edits, const Value *row, const char *step)
+static bool same_columns(const Value *a, const Value *b, size_t first, size_t last)
 {
-    const Value line[] = {row[STATE], row[BINDING], row[DIRECTION], row[REASON], value_of(step)};
-    memcpy(batch_add(edits->tallies), line, sizeof line);
+    while (a && b && first <= last && value_same_bytes(a[first], b[first]))
+        first++;
+    return first > last;
+}
+
+/* Rejects come in runs of one kind, which share a line. */
+static void tally(Edits *edits, const Value *row, int step)
+{
+    const Value kind[] = {row[STATE], row[BINDING], row[DIRECTION], row[REASON]};
+    Batch *tallies = edits->tallies;
+    if (!tallies->count || !same_columns(batch_row(tallies, tallies->count - 1), kind, 0, TOTAL - 1))
+        memcpy(batch_add(tallies), kind, sizeof kind);
+    Value *total = &batch_row(tallies, tallies->count - 1)[TOTAL];
+    *total = value_of_int(tallies->arena, value_to_int(*total) + step);
 }
 
 static void list_hashes(Batch *out, const Value *row)
@@ -57,13 +71,6 @@ static void list_hashes(Batch *out, const Value *row)
         const Value line[] = {row[BINDING], value_of_int(out->arena, (int64_t)GUINT64_FROM_LE(hash)), row[KEY]};
         memcpy(batch_add(out), line, sizeof line);
     }
-}
-
-static bool same_columns(const Value *a, const Value *b, size_t first, size_t last)
-{
-    while (a && b && first <= last && value_same_bytes(a[first], b[first]))
-        first++;
-    return first > last;
 }
 
 /* Either may be NULL. Both must outlive the edits. */
@@ -84,9 +91,9 @@ static void edits_add(Edits *edits, const Value *before, const Value *after)
     if (same_columns(before, after, STATE, REASON))
         return;
     if (before)
-        tally(edits, before, "-1");
+        tally(edits, before, -1);
     if (after)
-        tally(edits, after, "1");
+        tally(edits, after, 1);
 }
 
 static bool edits_write(const Edits *edits, GError **error)
@@ -126,6 +133,18 @@ static gboolean same_subject(const void *left, const void *right)
            (a->direction == DIRECTION_IMPORT ? value_same_bytes(a->key, b->key) : a->hub_id == b->hub_id);
 }
 
+/* Records that are rejected for the first time often have a run of ids, which one look at the index shows. */
+static bool may_find_records(Store *store, const Binding *binding, const Probe *probe, int64_t *may, GError **error)
+{
+    enum { FEWEST_IDS = 256 };
+    const Batch *ids = probe->rows;
+    *may = true;
+    return ids->count < FEWEST_IDS ||
+           store_number(store, may, error,
+                        "SELECT 1 FROM navette_reject WHERE binding = %" PRId64 " AND hub_id BETWEEN %s AND %s LIMIT 1",
+                        store_binding_id(store, binding), ids->values[0].data, ids->values[ids->count - 1].data);
+}
+
 /* Fills in what the hub has for those of `subjects` that are of the same binding and direction as the first, and
  * takes them out. Their rows live in `arena`. */
 static bool load_group(Store *store, GPtrArray *subjects, Arena *arena, GError **error)
@@ -148,10 +167,14 @@ static bool load_group(Store *store, GPtrArray *subjects, Arena *arena, GError *
     }
     g_ptr_array_set_size(subjects, (int)left);
     g_auto(Probe) probe = import ? probe_of_keys(keys, count) : probe_of_ids(ids, count);
+    int64_t may = true;
+    if (!import && !may_find_records(store, model->binding, &probe, &may, error))
+        return false;
     Batch rows = {.width = 1 + WIDTH, .arena = arena};
-    bool ok = probe_run(store, &probe, &rows, error,
-                        "id, " COLUMNS " FROM {rows} LEFT JOIN navette_reject ON binding = %" PRId64 " AND %s = r.c0",
-                        store_binding_id(store, model->binding), import ? "direction = 'import' AND key" : "hub_id");
+    bool ok =
+        !may || probe_run(store, &probe, &rows, error,
+                          "id, " COLUMNS " FROM {rows} LEFT JOIN navette_reject ON binding = %" PRId64 " AND %s = r.c0",
+                          store_binding_id(store, model->binding), import ? "direction = 'import' AND key" : "hub_id");
     for (size_t i = 0; i < rows.count; i++) {
         const Value *row = batch_row(&rows, i);
         if (g_strcmp0(row[1 + DIRECTION].data, import ? "import" : "export") != 0)
@@ -190,7 +213,8 @@ static void play(const Store *store, Subject *subject, const Reject *reject, Are
     Value row_hash = value_of_int(arena, (int64_t)reject->row_hash);
     const Value *before = subject->before;
     bool dismissed = before && is_state(before, "dismissed") && value_same_bytes(before[ROW_HASH], row_hash);
-    g_autofree char *message = g_utf8_make_valid(reject->fault.message ? reject->fault.message : "", -1);
+    Value message = value_of(reject->fault.message ? reject->fault.message : "");
+    g_autofree char *mended = g_utf8_validate(message.data, -1, NULL) ? NULL : g_utf8_make_valid(message.data, -1);
     row[BINDING] = value_of_int(arena, store_binding_id(store, reject->binding));
     row[DIRECTION] = value_of(direction_name(reject->direction));
     row[KEY] = store_key_encode(arena, reject->key);
@@ -198,7 +222,7 @@ static void play(const Store *store, Subject *subject, const Reject *reject, Are
     row[STATE] = value_of(reject->provisional ? "provisional" : dismissed ? "dismissed" : "open");
     row[REASON] = value_of(reason_name(reject->fault.reason));
     row[FIELD] = value_of_id(arena, store_field_id(store, reject->binding->entity, reject->fault.field));
-    row[MESSAGE] = value_copy(arena, value_of(message));
+    row[MESSAGE] = mended ? value_copy(arena, value_of(mended)) : message;
     row[ROW_HASH] = row_hash;
     if (value_is_null(row[SINCE]))
         row[SINCE] = value_of_int(arena, clock_now_us());

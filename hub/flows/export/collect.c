@@ -78,7 +78,7 @@ static bool reject_refused(Shipment *shipment, GError **error)
                         value_is_null(holders[i]) ? write->fault
                                                   : name_holder(shipment, record, write, ids[i] && !deleted[i]));
     }
-    return shipment_save(shipment, error);
+    return true;
 }
 
 static bool is_generated(const Flow *flow, const Field *field)

@@ -10,7 +10,7 @@ static bool deliver_one(Delivery *delivery, GError **error)
         bool had_haul = delivery->haul.count;
         if (!transaction_undo(delivery, error) || delivery->is_bulk || !site_may_retry(delivery->site, tries, error))
             return false;
-        delivery->is_wary = true;
+        delivery->n_undone++;
         delivery->most_hauled = 0;
         if (had_haul) {
             lineup_start_again(delivery);

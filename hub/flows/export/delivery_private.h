@@ -15,7 +15,7 @@ typedef struct {
     Shipment *now, *next;
     Haul haul;       /* The batches before `now` in its transaction. */
     int most_hauled; /* It grows with each commit. */
-    bool is_wary;    /* A transaction was undone, so each batch now has its own. */
+    int n_undone;    /* Transactions that had to be tried again. */
     bool is_covered; /* The open transaction has advanced the receipt. */
     int64_t counter; /* What the receipt holds. */
     GError *error;   /* Of the write. */

@@ -70,7 +70,8 @@ bool shipment_passes_over(Shipment *shipment, const Record *record);
 bool shipment_lock(Shipment *shipment, Chore chore, GError **error);
 /* Fills in the writes, and what each sends. */
 bool shipment_plan(Shipment *shipment, GError **error);
-/* After the writes: rejects those that were refused, and completes the outcomes of the others. */
+/* After the writes: rejects those that were refused, and completes the outcomes of the others. The caller saves or
+ * settles it at once. */
 bool shipment_collect(Shipment *shipment, GError **error);
 /* Once the system has committed. */
 bool shipment_settle(Shipment *shipment, GError **error);

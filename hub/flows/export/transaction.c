@@ -48,7 +48,7 @@ static bool expects_refusals(const Delivery *delivery)
 {
     const Flow *flow = delivery->flow;
     const Records *records = delivery->now->records;
-    bool expects = delivery->is_wary || g_hash_table_size(flow->writing->rejected);
+    bool expects = delivery->n_undone || g_hash_table_size(flow->writing->rejected);
     for (guint i = 0; !expects && flow->rejects.open && i < records->all->len; i++)
         expects = records_at(records, i)->links[flow->binding->index].flags & LINK_EXPORT_REJECT;
     return expects;
@@ -95,6 +95,12 @@ static void replace_error(GError **error, GError *worse)
     g_propagate_error(error, worse);
 }
 
+/* The first transaction that is undone may only have hoped in vain. After a second, each batch has its own. */
+static void lengthen_hauls(Delivery *delivery)
+{
+    delivery->most_hauled = delivery->n_undone > 1 ? 0 : MIN(2 * delivery->most_hauled + 1, LONGEST_HAUL);
+}
+
 static bool commit_both(Delivery *delivery, GError **error)
 {
     Flow *flow = delivery->flow;
@@ -103,7 +109,7 @@ static bool commit_both(Delivery *delivery, GError **error)
     if (site_commit(delivery->site, error)) {
         delivery->counter++;
         delivery->is_covered = false;
-        delivery->most_hauled = delivery->is_wary ? 0 : MIN(2 * delivery->most_hauled + 1, LONGEST_HAUL);
+        lengthen_hauls(delivery);
         return true;
     }
     g_autoptr(GError) worse = NULL;
@@ -179,6 +185,8 @@ static bool conclude(Delivery *delivery, bool is_open, GError **error)
         if (is_open)
             roll_back(delivery);
         haul_clear(&delivery->haul);
+        if (shipment->n_writes)
+            lengthen_hauls(delivery);
         return true;
     }
     return (!shipment->records->is_held || shipment_save(shipment, error)) &&
@@ -194,6 +202,7 @@ bool transaction_attempt(Delivery *delivery, GError **error)
         return false;
     if (!delivery->is_bulk && (locks || !is_hauled(delivery)))
         return shipment_collect(shipment, error) &&
+               (!shipment->records->rejects->len || shipment_save(shipment, error)) &&
                (!delivery_has_transactions(delivery) || conclude(delivery, has_begun || shipment->n_writes, error));
     if (!haul_settle(&delivery->haul, error))
         return false;
