@@ -124,6 +124,15 @@ def test_a_row_that_was_linked_while_rejected_beats_a_delete_once_it_is_mended(p
     assert small.agreed()[0][0] == ("Ada", "ada@example.com", "London")
 
 
+def test_the_delete_of_a_row_that_was_linked_while_rejected_loses_to_the_values_it_never_had(plain, small):
+    small.customer["match"] = ["email"]
+    small.erp.insert("tiers", nom="twin", courriel="c0@example.com", pays=1)
+    plain.sync(exit=1)
+    small.erp.sql("DELETE FROM tiers WHERE nom = 'twin'")
+    assert plain.sync()["conflicts"] == 1
+    assert small.names() == ["c0", "c1", "c2"]
+
+
 def test_an_insert_looks_for_a_match_that_came_after_the_import(plain, mixed):
     mixed.customer["match"] = ["email"]
     plain.sync()

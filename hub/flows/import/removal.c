@@ -216,11 +216,15 @@ static bool find_own_obstacles(Removal *removal, GError **error)
     return true;
 }
 
-/* Even a field that the system lacks counts, until the row is next found to be still there. */
+/* Even a field that the system lacks counts, until the row is next found to be still there. A row that was
+ * linked while it was rejected, and never merged, has had none of the record's values. */
 static bool is_owed_an_edit(const Flow *flow, const Record *record)
 {
+    const Link *link = link_of(flow, record);
+    if (!link->epoch)
+        return true;
     for (size_t i = 0; i < flow->entity->n_fields; i++)
-        if (link_of(flow, record)->slots[i].flags & SLOT_OWED && !flow->entity->fields[i].derived)
+        if (link->slots[i].flags & SLOT_OWED && !flow->entity->fields[i].derived)
             return true;
     return false;
 }
