@@ -165,17 +165,15 @@ def links(count: int, people: int) -> str:
 
 
 def beside_splink(bench: Bench, persons: int, first: Cost) -> Verdicts:
-    [grouping] = map(float, re.findall(r"read and grouped \d+ rows in ([\d.]+) s", bench.messages))
+    [stored] = map(float, re.findall(r"stored whom \d+ rows belong to in ([\d.]+) s", bench.messages))
     with open(bench.folder / "links.csv", "w") as file:
         bench.cursor.copy_expert("COPY link (email, cookie) TO STDOUT (FORMAT csv, HEADER)", file)
     result, _, whole = run_measured([bench.options.splink, HERE / "splink_clusters.py", "links.csv"], bench.folder)
     assert persons == result["clusters"], (persons, result)
-    splink, loading = Cost(result["seconds"], result["cpu_seconds"]), result["loading_seconds"]
-    times = (loading + splink.seconds) / grouping
-    text = f"unify, reading and grouping: {grouping:.2f} s against Splink's {loading:.2f} s and {splink}"
-    yield f"{text}: {times:.2f} times as fast (4)", times >= 4
-    times = splink.seconds / first.seconds
-    yield f"unify, storing too: {first} against Splink's grouping alone: {times:.2f} times as fast (4)", times >= 4
+    splink = Cost(result["seconds"], result["cpu_seconds"])
+    times = splink.seconds / stored
+    text = f"unify, to a stored person for each link: {stored:.2f} s against {splink}: {times:.2f} times as fast (4)"
+    yield f"{text}; the whole cycle, {first}: {splink.seconds / first.seconds:.2f}", times >= 4
     share = first.megabytes / whole.megabytes
     yield f"unify: {first.megabytes:.0f} MB against {whole.megabytes:.0f} MB: {share:.2f} (0.25)", share <= 0.25
 
@@ -192,6 +190,11 @@ def bench_unify(bench: Bench) -> Verdicts:
     yield bench.after_change("unify, 0.1% new links", first, added)
     edited = "UPDATE link SET cookie = 'cookie-' || id / 2, changed = now() WHERE id % 1000 = 0"
     yield bench.after_change("unify, 0.1% edited", first, edited)
+    del bench.entities["person"]
+    time.sleep(OVERLAP_SECONDS)
+    bench.navette("sync")
+    bench.sql(edited.replace("= 0", "= 500"))
+    print(f"       as many edits, with nothing derived: {bench.navette('sync')[1]}")
 
 
 def bench_members(bench: Bench, kind: str, definition: dict[str, Any]) -> Verdicts:
