@@ -15,6 +15,7 @@ DECLARE
     u record;
     key text;
     detail text;
+    stack text;
     done integer := 0;
     good integer;
 BEGIN
@@ -37,8 +38,10 @@ BEGIN
                 OR undefined_table OR undefined_column THEN
                 RAISE;
             WHEN OTHERS OR assert_failure THEN
-                GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL;
-                states[good + 1] := SQLSTATE;
+                GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL, stack = PG_EXCEPTION_CONTEXT;
+                -- Too many rows for our own INTO, whose stack has one line; not for a trigger's.
+                states[good + 1] := CASE WHEN SQLSTATE = 'P0003' AND strpos(stack, chr(10)) = 0 THEN 'NV002'
+                    ELSE SQLSTATE END;
                 messages[good + 1] := SQLERRM;
                 details[good + 1] := detail;
         END;

@@ -22,7 +22,7 @@ const char *pg_message(Arena *arena, const char *state, const char *primary, con
 {
     if (IS_AMONG(state, "NV001"))
         return SQL_SWALLOWED;
-    if (IS_AMONG(state, "P0003"))
+    if (IS_AMONG(state, "NV002"))
         return SQL_KEY_NOT_UNIQUE;
     /* For these, the detail spells out the whole row, with columns that are none of our business. */
     bool brief = !detail || !*detail || IS_AMONG(state, "23502", "23514", "44000");

@@ -167,6 +167,12 @@ PGresult *pg_next(Postgres *self, GError **error)
     return NULL;
 }
 
+static void read_rows(const PGresult *result, Batch *out)
+{
+    for (int r = 0, count = PQntuples(result); r < count; r++)
+        pg_read_row(result, r, 0, batch_add(out), out->width, out->arena);
+}
+
 bool pg_skip_to_last(Postgres *self, GError **error)
 {
     for (guint i = 0; i + 1 < self->queued->len; i++) {
@@ -175,7 +181,7 @@ bool pg_skip_to_last(Postgres *self, GError **error)
         if (!result || !receive(self, &end, error))
             return false;
         if (self->queued->pdata[i])
-            pg_read_rows(result, self->queued->pdata[i]);
+            read_rows(result, self->queued->pdata[i]);
     }
     return true;
 }
@@ -184,7 +190,7 @@ PGresult *pg_answer(Postgres *self, GError **error)
 {
     g_autoptr(PGresult) result = pg_send(self, error) && pg_skip_to_last(self, error) ? pg_next(self, error) : NULL;
     if (result && self->queued->pdata[self->queued->len - 1])
-        pg_read_rows(result, self->queued->pdata[self->queued->len - 1]);
+        read_rows(result, self->queued->pdata[self->queued->len - 1]);
     return result && pg_drain(self, error) ? g_steal_pointer(&result) : NULL;
 }
 
@@ -283,10 +289,4 @@ void pg_read_row(const PGresult *result, int row, int first, Value *values, size
         else
             *values++ = value_copy(arena, text);
     }
-}
-
-void pg_read_rows(const PGresult *result, Batch *out)
-{
-    for (int r = 0, count = PQntuples(result); r < count; r++)
-        pg_read_row(result, r, 0, batch_add(out), out->width, out->arena);
 }

@@ -99,7 +99,6 @@ bool pg_end_hope(Postgres *self, GError **error);
 
 /* Copies `count` of a result row's values, from column `first`. */
 void pg_read_row(const PGresult *result, int row, int first, Value *values, size_t count, Arena *arena);
-void pg_read_rows(const PGresult *result, Batch *out);
 
 /* errors.c */
 bool pg_fail(Postgres *self, const PGresult *result, GError **error); /* `result` may be NULL. Returns false. */

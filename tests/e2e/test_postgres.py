@@ -169,6 +169,21 @@ def test_an_error_with_no_code_of_its_own_stops_only_its_row(plain, driver, stat
     assert sorted(name for name, in b.sql("SELECT name FROM t")) == kept
 
 
+def test_a_triggers_own_query_of_too_many_rows_is_not_blamed_on_the_key(plain):
+    a, b = plain.system("a", "sqlite"), plain.system("b", "postgres")
+    for system in (a, b):
+        system.create("t", "id {key}, name TEXT")
+    b.sql(
+        "CREATE FUNCTION vet() RETURNS trigger LANGUAGE plpgsql AS "
+        "$$ BEGIN SELECT 1 INTO STRICT NEW.id FROM generate_series(1, 2); RETURN NEW; END $$; "
+        "CREATE TRIGGER vet BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION vet()"
+    )
+    a.load("t", ["name"], [["a"]])
+    plain.entity("t", {"name": "text"}, {"a": {}, "b": {}})
+    plain.sync(exit=1)
+    assert "more than one row" in plain.json("rejects")[0]["message"]
+
+
 def test_a_bulk_load_leaves_the_schema_as_it_was(plain, shop):
     def schema():
         indexes = shop.erp.sql("SELECT indexdef FROM pg_indexes WHERE tablename = 'commandes' ORDER BY 1")
