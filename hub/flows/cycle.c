@@ -305,6 +305,18 @@ bool flow_edit(Flow *flow, const GArray *ids, RecordEdit edit, GError **error)
     return true;
 }
 
+bool flow_note_get(const Flow *flow, const char *name, Arena *arena, Value *note, GError **error)
+{
+    Store *store = flow->cycle->store;
+    return store_note_get(store, store_binding_id(store, flow->binding), name, arena, note, error);
+}
+
+bool flow_note_put(const Flow *flow, const char *name, Value note, GError **error)
+{
+    Store *store = flow->cycle->store;
+    return store_note_put(store, store_binding_id(store, flow->binding), name, note, error);
+}
+
 void flow_tell_step(const Flow *flow, Step step)
 {
     const CycleOptions *options = flow->cycle->options;

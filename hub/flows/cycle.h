@@ -139,6 +139,10 @@ bool flow_save(Flow *flow, Records *records, GError **error);
 typedef void (*RecordEdit)(Flow *flow, Records *records, Record *record);
 bool flow_edit(Flow *flow, const GArray *ids, RecordEdit edit, GError **error);
 
+/* The hub's notes under the flow's binding. */
+bool flow_note_get(const Flow *flow, const char *name, Arena *arena, Value *note, GError **error);
+bool flow_note_put(const Flow *flow, const char *name, Value note, GError **error);
+
 /* For the caller of the cycle. */
 void flow_tell_step(const Flow *flow, Step step);
 void flow_tell_progress(const Flow *flow, const FlowReport *report);

@@ -157,12 +157,11 @@ static bool is_written(const Site *site)
 
 bool site_connect(Site *site, GError **error)
 {
-    Store *store = site->cycle->store;
     /* Under a binding, not the system: another machine may be running other entities of the same system. */
-    int64_t owner = store_binding_id(store, site_flow_at(site, 0)->binding);
+    const Flow *owner = site_flow_at(site, 0);
     g_autoptr(Arena) arena = arena_new();
     Value note;
-    if (!store_note_get(store, owner, "horizon", arena, &note, error))
+    if (!flow_note_get(owner, "horizon", arena, &note, error))
         return false;
     g_autofree char *memory = g_strdup(note.data);
     if (!ASK(site, reach(site, &memory, error) && (are_ports_fresh(site) || open_ports(site, error))))
@@ -177,5 +176,5 @@ bool site_connect(Site *site, GError **error)
     }
     site->has_receipts = site->connector->type->receipts_read && is_written(site);
     return site->cycle->options->only_looks || g_strcmp0(memory, note.data) == 0 ||
-           store_note_put(store, owner, "horizon", value_of(memory), error);
+           flow_note_put(owner, "horizon", value_of(memory), error);
 }

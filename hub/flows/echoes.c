@@ -10,13 +10,11 @@ typedef struct Echoes {
 
 bool echoes_open(Flow *flow, int64_t next_since_us, GError **error)
 {
-    Store *store = flow->cycle->store;
-    int64_t owner = store_binding_id(store, flow->binding);
     g_autoptr(Arena) arena = arena_new();
     Value note = VALUE_NULL;
     echoes_close(flow);
-    if (flow->progress->has_echoes && (!store_note_get(store, owner, "echoes", arena, &note, error) ||
-                                       !store_note_put(store, owner, "echoes", VALUE_NULL, error)))
+    if (flow->progress->has_echoes &&
+        (!flow_note_get(flow, "echoes", arena, &note, error) || !flow_note_put(flow, "echoes", VALUE_NULL, error)))
         return false;
     flow->progress->has_echoes = false;
     if (!port_is_incremental(flow->port) || flow_is_stream(flow) || flow->doubted)
@@ -89,9 +87,7 @@ bool echoes_save(Flow *flow, GError **error)
         *next++ = GPOINTER_TO_SIZE(row);
     }
     flow->progress->has_echoes = true;
-    Store *store = flow->cycle->store;
-    return store_note_put(store, store_binding_id(store, flow->binding), "echoes",
-                          (Value){(const char *)pairs, 2 * count * sizeof *pairs}, error);
+    return flow_note_put(flow, "echoes", (Value){(const char *)pairs, 2 * count * sizeof *pairs}, error);
 }
 
 void echoes_close(Flow *flow)

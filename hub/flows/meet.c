@@ -9,6 +9,7 @@
 #include "hub/flows/renames.h"
 #include "hub/flows/signature.h"
 #include "hub/flows/twins.h"
+#include "hub/ledger/family.h"
 #include "hub/merge/edit.h"
 
 enum { SAMPLED_LINKS = 200 };
@@ -120,19 +121,6 @@ static bool reconsider(Records *records, void *data, GError **error G_GNUC_UNUSE
     return true;
 }
 
-static bool owe_computed(Records *records, void *data, GError **error G_GNUC_UNUSED)
-{
-    const Flow *flow = data;
-    for (guint i = 0; i < records->all->len; i++) {
-        Link *link = &records_at(records, i)->links[flow->binding->index];
-        if (!value_is_null(link->key)) {
-            link->flags |= LINK_STALE;
-            records_at(records, i)->dirty = true;
-        }
-    }
-    return true;
-}
-
 /* `was_away`: the binding was out of the mapping, so nothing kept its shadows and its queue true. */
 static bool follow_mapping(Flow *flow, bool was_away, GError **error)
 {
@@ -156,7 +144,7 @@ static bool follow_mapping(Flow *flow, bool was_away, GError **error)
     return follow_table(flow, error) &&
            (!owes_others || !progress->swept_id || ledger_edit_all(ledger, flow->entity, reconsider, flow, error)) &&
            (!owes_computed || !flow->binding->n_computed || !progress->links ||
-            ledger_edit_all(ledger, flow->entity, owe_computed, flow, error));
+            ledger_edit_all(ledger, flow->entity, records_mark_stale, (Binding *)flow->binding, error));
 }
 
 static bool explain_match(const Flow *flow, const char *other, GError **error)

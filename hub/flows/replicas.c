@@ -54,18 +54,18 @@ static bool refuse(const Flow *source, const Flow *target, GError **error)
 static bool check_pair(Flow *source, Flow *target, GError **error)
 {
     Store *store = source->cycle->store;
-    int64_t owner = store_binding_id(store, source->binding), counter = 0;
+    int64_t counter = 0;
     g_autofree char *name = g_strdup_printf("copy of receipt %" PRId64, store_binding_id(store, target->binding));
     g_autoptr(Arena) arena = arena_new();
     Value first;
     looks_drop(source->cycle, true);
     if (!read_copy(source, target, &counter))
         return true;
-    if (!store_note_get(store, owner, name, arena, &first, error))
+    if (!flow_note_get(source, name, arena, &first, error))
         return false;
     if (value_is_null(first) && !source->cycle->options->dry_run) {
         first = value_of_int(arena, counter);
-        if (!store_note_put(store, owner, name, first, error))
+        if (!flow_note_put(source, name, first, error))
             return false;
         provoke(source, target, &counter);
     }

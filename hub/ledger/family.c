@@ -22,9 +22,8 @@ bool family_children(Ledger *ledger, Referrer referrer, const GArray *parents, b
                      GError **error)
 {
     for (size_t done = 0; done < parents->len; done += BATCH_MAX_ROWS)
-        if (!store_children(ledger_store(ledger), referrer.entity, referrer.field,
-                            &g_array_index(parents, int64_t, done), MIN(BATCH_MAX_ROWS, parents->len - done), deleted,
-                            children, error))
+        if (!store_children(ledger_store(ledger), referrer.entity, referrer.field, ids_at(parents, done),
+                            MIN(BATCH_MAX_ROWS, parents->len - done), deleted, children, error))
             return false;
     return true;
 }
@@ -69,16 +68,15 @@ static void note_returned(Revival *revival, const Records *records)
             *wave = (Wave){entity, ids_new(), g_hash_table_new(NULL, NULL), g_new0(GArray *, entity->n_fields)};
             g_queue_push_tail(&revival->waves, wave);
         }
-        g_array_append_val(wave->ids, record->id);
-        g_hash_table_insert(wave->deleted_at, GSIZE_TO_POINTER(record->id),
-                            GSIZE_TO_POINTER(record->stored_deleted_us));
+        ids_add(wave->ids, record->id);
+        g_hash_table_insert(wave->deleted_at, ID_KEY(record->id), GSIZE_TO_POINTER(record->stored_deleted_us));
         for (size_t i = 0; i < entity->n_fields; i++) {
             const Field *field = &entity->fields[i];
             if (field->type != TYPE_REF || field->target->derived || value_is_null(record->cells[i].value))
                 continue;
             int64_t parent = value_to_int(record->cells[i].value);
             wave->parents[i] = wave->parents[i] ? wave->parents[i] : ids_new();
-            g_array_append_val(wave->parents[i], parent);
+            ids_add(wave->parents[i], parent);
         }
     }
 }
@@ -103,7 +101,7 @@ static bool revive_children(Records *records, void *data, GError **error G_GNUC_
     Revival *revival = data;
     for (guint i = 0; i < records->all->len; i++) {
         Record *child = records_at(records, i);
-        void *parent = GSIZE_TO_POINTER(value_to_int(child->cells[revival->field->index].value));
+        void *parent = ID_KEY(value_to_int(child->cells[revival->field->index].value));
         int64_t parent_deleted_us = (int64_t)GPOINTER_TO_SIZE(g_hash_table_lookup(revival->wave->deleted_at, parent));
         if (can_return(child) && child->deleted_us == parent_deleted_us)
             record_revive(records, child, NULL, revival->now_us);
@@ -172,7 +170,7 @@ static bool adopt_orphans(Records *children, void *data, GError **error)
         Origin origin = {NULL, orphans->revival->now_us};
         Value value = found[i]->flags & RECORD_FORGOTTEN ? VALUE_NULL : value_of_int(children->arena, parent);
         record_set(children, records_at(children, i), field, value, origin, NULL, origin.stamp_us);
-        g_array_append_val(parent == ids[i] ? orphans->needed : orphans->successors, parent);
+        ids_add(parent == ids[i] ? orphans->needed : orphans->successors, parent);
     }
     return true;
 }

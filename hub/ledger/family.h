@@ -30,3 +30,5 @@ bool family_is_quoted(const Mapping *mapping, const Entity *parent, const Field 
 /* For the ledger: the records whose change shows in a child's computed column, and the marking of those children. */
 GArray *family_quoted(const Ledger *ledger, const Records *records);
 bool family_mark_stale(Ledger *ledger, const Entity *parent, const GArray *ids, GError **error);
+/* A RecordsEdit: their rows are owed the computed columns of the Binding `data`. */
+bool records_mark_stale(Records *records, void *data, GError **error);

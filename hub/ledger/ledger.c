@@ -32,7 +32,7 @@ static bool load(Ledger *ledger, GError **error)
         !store_notes(store, "match", indexes, error) || !store_queues_in_use(store, queues, error))
         return false;
     for (guint i = 0; i < queues->len; i++)
-        g_hash_table_add(ledger->queues_in_use, GSIZE_TO_POINTER(g_array_index(queues, int64_t, i)));
+        g_hash_table_add(ledger->queues_in_use, ID_KEY(*ids_at(queues, i)));
 
     for (size_t e = 0; e < ledger->mapping->n_entities; e++) {
         const Entity *entity = ledger->mapping->entities[e];
@@ -198,8 +198,8 @@ bool ledger_enqueue(Ledger *ledger, int64_t queue, const GArray *ids, GError **e
 {
     if (!ids->len)
         return true;
-    g_hash_table_add(ledger->queues_in_use, GSIZE_TO_POINTER(queue));
-    return store_queue_add(ledger->store, queue, (const int64_t *)ids->data, ids->len, error);
+    g_hash_table_add(ledger->queues_in_use, ID_KEY(queue));
+    return store_queue_add(ledger->store, queue, ids_at(ids, 0), ids->len, error);
 }
 
 static void count_key(Progress *progress, Value key, int sign)
@@ -228,14 +228,13 @@ static bool update_account(Ledger *ledger, const Binding *binding, Records *reco
             account->now.swept_id++;
         bool queued = has_work && record->id <= account->now.swept_id;
         if (queued != ((link->flags & LINK_QUEUED) != 0)) {
-            g_array_append_val(queued ? added : removed, record->id);
+            ids_add(queued ? added : removed, record->id);
             link->flags ^= LINK_QUEUED;
             record->dirty = true;
         }
     }
     return ledger_enqueue(ledger, account->id, added, error) &&
-           (!removed->len ||
-            store_queue_remove(ledger->store, account->id, (const int64_t *)removed->data, removed->len, error));
+           (!removed->len || store_queue_remove(ledger->store, account->id, ids_at(removed, 0), removed->len, error));
 }
 
 static void count_changes(Ledger *ledger, const Records *records)
@@ -269,7 +268,7 @@ bool ledger_save(Ledger *ledger, Records *records, GError **error)
 bool ledger_next(Ledger *ledger, int64_t queue, int64_t swept_id, int64_t after, size_t most, Records *records,
                  GError **error)
 {
-    if (after < swept_id && g_hash_table_contains(ledger->queues_in_use, GSIZE_TO_POINTER(queue)) &&
+    if (after < swept_id && g_hash_table_contains(ledger->queues_in_use, ID_KEY(queue)) &&
         !store_load_queued(ledger->store, records, queue, after, most, error))
         return false;
     if (records->all->len)
@@ -339,8 +338,7 @@ bool ledger_edit_ids(Ledger *ledger, const Entity *entity, const GArray *ids, Re
     size_t step = records_batch_size(entity);
     for (size_t done = 0; done < ids->len; done += step) {
         g_autoptr(Records) records = records_new(entity);
-        if (!store_load_ids(ledger->store, records, &g_array_index(ids, int64_t, done), MIN(step, ids->len - done),
-                            NULL, error) ||
+        if (!store_load_ids(ledger->store, records, ids_at(ids, done), MIN(step, ids->len - done), NULL, error) ||
             !edit(records, data, error) || !ledger_save(ledger, records, error))
             return false;
     }

@@ -46,17 +46,17 @@ GArray *family_quoted(const Ledger *ledger, const Records *records)
         for (guint i = 0; i < quotes->len && !record->is_new; i++)
             changed |= cell_has_changed(&record->cells[g_array_index(quotes, Quote, i).part->then->index]);
         if (changed)
-            g_array_append_val(ids, record->id);
+            ids_add(ids, record->id);
     }
     return ids;
 }
 
-static bool mark_stale(Records *records, void *data, GError **error G_GNUC_UNUSED)
+bool records_mark_stale(Records *records, void *data, GError **error G_GNUC_UNUSED)
 {
-    const Quote *quote = data;
+    const Binding *binding = data;
     for (guint i = 0; i < records->all->len; i++) {
         Record *record = records_at(records, i);
-        Link *link = &record->links[quote->binding->index];
+        Link *link = &record->links[binding->index];
         if (!value_is_null(link->key)) {
             link->flags |= LINK_STALE;
             record->dirty = true;
@@ -75,7 +75,7 @@ bool family_mark_stale(Ledger *ledger, const Entity *parent, const GArray *ids, 
         Referrer referrer = {quote->binding->entity, quote->part->field};
         g_autoptr(GArray) children = ids_new();
         if (!family_children(ledger, referrer, ids, false, children, error) ||
-            !ledger_edit_ids(ledger, referrer.entity, children, mark_stale, quote, error))
+            !ledger_edit_ids(ledger, referrer.entity, children, records_mark_stale, (Binding *)quote->binding, error))
             return false;
     }
     return true;

@@ -83,6 +83,14 @@ typedef struct {
     size_t count;
 } FieldList;
 
+static inline bool field_list_has(FieldList list, const Field *field)
+{
+    for (size_t i = 0; i < list.count; i++)
+        if (list.fields[i] == field)
+            return true;
+    return false;
+}
+
 #define SIMILAR_MAX_FIELDS 32 /* The search keeps a bit for each. */
 
 typedef enum { DIRECTION_IMPORT = 1, DIRECTION_EXPORT = 2, DIRECTION_BOTH = 3 } Direction;

@@ -1,18 +1,10 @@
 /* Unique indexes and check constraints, by which one system may refuse what another accepts. */
 #include "hub/service/check_private.h"
 
-static bool has_field(FieldList list, const Field *field)
-{
-    for (size_t i = 0; i < list.count; i++)
-        if (list.fields[i] == field)
-            return true;
-    return false;
-}
-
 static bool covers(FieldList list, FieldList part)
 {
     for (size_t i = 0; i < part.count; i++)
-        if (!has_field(list, part.fields[i]))
+        if (!field_list_has(list, part.fields[i]))
             return false;
     return part.count > 0;
 }
@@ -84,7 +76,7 @@ static const System *find_lenient(Checker *checker, const Binding *target, Field
             bool within = index->unique && index->columns.count;
             for (size_t i = 0; within && i < index->columns.count; i++) {
                 const Column *column = table_column(table, index->columns.names[i]);
-                within = column && (has_field(fields, port_column_field(port, column)) ||
+                within = column && (field_list_has(fields, port_column_field(port, column)) ||
                                     port_filling(port, column) == FILLING_CONSTANT);
             }
             strict |= within;

@@ -37,9 +37,8 @@ static void put_value(GString *note, Value value, Value sent)
 
 static bool put_part(Flow *flow, int64_t part, Value note, GError **error)
 {
-    Store *store = flow->cycle->store;
     g_autofree char *name = name_of(part);
-    return store_note_put(store, store_binding_id(store, flow->binding), name, note, error);
+    return flow_note_put(flow, name, note, error);
 }
 
 bool pending_add_settled(Flow *flow, const Outcome *outcomes, size_t count, GError **error)
@@ -146,10 +145,9 @@ static Outcome take_outcome(const Flow *flow, Cursor *cursor, const GPtrArray *f
 
 static bool get_part(Flow *flow, int64_t part, Arena *arena, Cursor *cursor, GError **error)
 {
-    Store *store = flow->cycle->store;
     g_autofree char *name = name_of(part);
     *cursor = (Cursor){0};
-    return store_note_get(store, store_binding_id(store, flow->binding), name, arena, &cursor->rest, error);
+    return flow_note_get(flow, name, arena, &cursor->rest, error);
 }
 
 static bool settle_part(Flow *flow, int64_t part, GError **error)

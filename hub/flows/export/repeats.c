@@ -5,17 +5,15 @@
 /* That of an export which was cut short still holds. */
 static bool find_outset(Flow *flow, GError **error)
 {
-    Store *store = flow->cycle->store;
     Connector *connector = flow->site->connector;
-    int64_t owner = store_binding_id(store, flow->binding);
     g_autoptr(Arena) arena = arena_new();
     Value note = VALUE_NULL;
     char **outset = &flow->writing->outset;
-    if (!store_note_get(store, owner, NOTE, arena, &note, error))
+    if (!flow_note_get(flow, NOTE, arena, &note, error))
         return false;
     *outset = g_strdup(note.data);
     return *outset || (ASK(flow->site, connector->type->bookmark(connector, port_table(flow->port), outset, error)) &&
-                       store_note_put(store, owner, NOTE, value_of(*outset), error));
+                       flow_note_put(flow, NOTE, value_of(*outset), error));
 }
 
 bool repeats_guard(Shipment *shipment, GError **error)
@@ -35,7 +33,5 @@ bool repeats_guard(Shipment *shipment, GError **error)
 
 bool repeats_end(const Flow *flow, GError **error)
 {
-    Store *store = flow->cycle->store;
-    return !flow->writing->outset || !flow_is_up(flow) ||
-           store_note_put(store, store_binding_id(store, flow->binding), NOTE, VALUE_NULL, error);
+    return !flow->writing->outset || !flow_is_up(flow) || flow_note_put(flow, NOTE, VALUE_NULL, error);
 }

@@ -242,9 +242,8 @@ static bool is_matched_on(const Flow *flow, const Field *field)
 {
     const Matcher *matcher = ledger_matcher(flow->cycle->ledger, flow->entity);
     for (size_t a = 0; a < matcher->count && !flow->reading->is_alone; a++)
-        for (size_t i = 0; i < matcher->alternatives[a].fields.count; i++)
-            if (matcher->alternatives[a].fields.fields[i] == field && !matcher->alternatives[a].nulls)
-                return true;
+        if (!matcher->alternatives[a].nulls && field_list_has(matcher->alternatives[a].fields, field))
+            return true;
     return false;
 }
 

@@ -46,14 +46,6 @@ static bool pair_children(Desk *desk, Referrer referrer, int64_t parent, Pairing
            ledger_edit_ids(desk->ledger, referrer.entity, ids, pair_batch, pairing, error);
 }
 
-static bool has_field(FieldList list, const Field *field)
-{
-    for (size_t i = 0; i < list.count; i++)
-        if (list.fields[i] == field)
-            return true;
-    return false;
-}
-
 bool twins_find(Desk *desk, const Entity *entity, const Move *move, GArray *out, GError **error)
 {
     g_autoptr(GArray) referrers = family_referrers(ledger_mapping(desk->ledger), entity);
@@ -62,8 +54,9 @@ bool twins_find(Desk *desk, const Entity *entity, const Move *move, GArray *out,
         g_autoptr(Arena) arena = arena_new();
         g_autoptr(GHashTable) holders = g_hash_table_new(key_hash, key_equal);
         Pairing pairing = {entity, move, ledger_natural_key(desk->ledger, referrer.entity), arena, holders, out};
-        if (has_field(pairing.key, referrer.field) && (!pair_children(desk, referrer, move->to, &pairing, error) ||
-                                                       !pair_children(desk, referrer, move->from, &pairing, error)))
+        if (field_list_has(pairing.key, referrer.field) &&
+            (!pair_children(desk, referrer, move->to, &pairing, error) ||
+             !pair_children(desk, referrer, move->from, &pairing, error)))
             return false;
     }
     return true;
