@@ -1,6 +1,7 @@
 #include "hub/flows/reading.h"
 
 #include "hub/flows/import/look.h"
+#include "hub/flows/import/scouting.h"
 #include "hub/flows/references.h"
 #include "hub/model/key.h"
 
@@ -29,6 +30,7 @@ void reading_end(Flow *flow)
 }
 
 typedef struct {
+    Flow *flow;
     PortScan *scan;
     Rows rows;
     GError *error;
@@ -39,26 +41,33 @@ static void *read_next(void *data)
     Next *next = data;
     if (!port_next(next->scan, &next->rows, &next->error))
         next->rows.count = 0;
+    if (next->rows.findings && next->rows.count)
+        scouting_run(next->flow, &next->rows);
     return NULL;
 }
 
 static bool drain(Flow *flow, PortScan *scan, RowsTaker take, void *data, GError **error)
 {
     Site *site = flow->site;
-    Next next = {scan, {.arena = arena_new()}, NULL};
+    Next next = {.flow = flow, .scan = scan, .rows.arena = arena_new()};
     Rows rows = {.arena = arena_new()};
     bool ok = true;
     site_send(site, read_next, &next, false);
-    while (ok && next.rows.count) {
+    for (bool is_first = true; ok && next.rows.count; is_first = false) {
         Rows spent = rows;
         rows = next.rows;
         next.rows = spent;
+        next.rows.findings = is_first ? NULL : scouting_start(flow);
         site_send(site, read_next, &next, rows.count >= LONG_BATCH);
+        if (flow->reading)
+            flow->reading->last_loaded = 0;
         looks_drop(flow->cycle, false);
         ok = cycle_goes_on(flow->cycle, error) && take(flow, &rows, data, error);
+        g_clear_pointer(&rows.findings, findings_free);
         site_wait(site);
     }
     ASK(site, (port_scan_close(scan), true));
+    findings_free(next.rows.findings);
     arena_free(rows.arena);
     arena_free(next.rows.arena);
     if (next.error)

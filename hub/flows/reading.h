@@ -29,6 +29,8 @@ typedef struct Reading {
     GHashTable *rejected; /* The hashes of the keys that were counted as rejected. A row may be read twice. */
     int64_t put_off;      /* Rows that wait for a later stage. */
 
+    size_t last_loaded; /* How many rows of the scan's latest batch had their records looked up. */
+
     int64_t since_us;  /* Where an incremental read starts, or would have. */
     int64_t linked_us; /* For Link.since_us, where the record of deletes gives it; else 0. */
     int64_t newest_us;

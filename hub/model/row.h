@@ -14,12 +14,14 @@ typedef struct {
     Value *values;
     Fault fault;       /* The first value that could not be read. */
     uint64_t raw_hash; /* With a fault: a hash of the row as it was read. */
+    int64_t hub_id;    /* See scouting_run(). */
 } Row;
 
 typedef struct {
     Arena *arena; /* Holds the rows and all that they point to. */
     Row *rows;
     size_t count;
+    struct Findings *findings; /* Or NULL. See scouting_start(). */
 } Rows;
 
 /* One row to write, in the hub's terms. */

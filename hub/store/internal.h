@@ -52,6 +52,12 @@ struct Store {
     GStringChunk *names; /* They last as long as the store. */
     Memo memo;
 
+    /* For scout.c. The first two belong to the thread that is seeking. */
+    Store *scout;
+    bool has_tried_scout;
+    int64_t transaction; /* Counts those that have ended. */
+    GHashTable *saved;   /* The records that the open one has changed. */
+
     /* The catalog, read anew by catalog_load(). */
     Arena *arena;
     GPtrArray *owners; /* Owner *, by id; NULL where there is none. */
@@ -96,6 +102,11 @@ static inline size_t probe_position(const Probe *probe, const Value *result)
 {
     return probe->positions[value_to_int(result[0])];
 }
+
+/* scout.c */
+void scout_note_saved(Store *store, const Entity *entity, int64_t id);
+void scout_note_end(Store *store); /* Of a transaction. */
+void scout_dismiss(Store *store);
 
 /* keys.c */
 bool keys_may_be_held(Store *store, const Binding *binding, const Probe *probe, bool *may, GError **error);

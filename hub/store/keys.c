@@ -1,6 +1,6 @@
 /* Between a system's keys and hub ids. */
-#include "hub/model/hex.h"
 #include "hub/model/decimal.h"
+#include "hub/model/hex.h"
 #include "hub/store/internal.h"
 
 static bool is_escaped(Value key)
@@ -58,9 +58,11 @@ bool store_ids_of_keys(Store *store, const Binding *binding, const Value *keys, 
         const Value *row = batch_row(rows, i);
         size_t at = probe_position(&probe, row);
         ids[at] = value_to_int(row[1]);
-        if (deleted)
-            deleted[at] = !value_is_null(row[2]);
-        for (size_t k = 0; k < n_keys && value_is_null(row[2]); k++)
+        if (!deleted || !ids[at] || (deleted[at] = !value_is_null(row[2])))
+            continue;
+        if (!n_keys)
+            memo_put(memo, binding, ids[at], keys[at]);
+        for (size_t k = 0; k < n_keys; k++)
             memo_put(memo, &binding->entity->bindings[k], ids[at], row[3 + k]);
     }
     return true;

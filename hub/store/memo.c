@@ -29,7 +29,7 @@ void memo_make_room(Memo *memo, const Mapping *mapping, size_t rows)
             g_ptr_array_add(parents, &mapping->entities[e]->bindings[i]);
     memo_clear(memo);
     size_t room = size / 2 / MAX(parents->len, 1) + 1;
-    *memo = (Memo){size, room, g_new0(Pair, 2 * room * parents->len), g_new0(Pair *, mapping->n_bindings)};
+    *memo = (Memo){size, room, g_new0(Pair, 2 * room * parents->len), g_new0(Pair *, mapping->n_bindings), NULL};
     for (guint i = 0; i < parents->len; i++)
         memo->tables[((const Binding *)parents->pdata[i])->number] = memo->pairs + 2 * room * i;
 }
@@ -56,11 +56,20 @@ static Pair *by_key(const Memo *memo, const Binding *binding, int64_t key)
     return memo->tables[binding->number] + memo->room + (uint64_t)key % memo->room;
 }
 
+void memo_enter(Memo *memo, const MemoEntry *entry)
+{
+    if (memo->entries)
+        g_array_append_vals(memo->entries, entry, 1);
+    else if (covers(memo, entry->binding))
+        *by_id(memo, entry->binding, entry->id) = *by_key(memo, entry->binding, entry->key) =
+            (Pair){entry->id, entry->key};
+}
+
 void memo_put(Memo *memo, const Binding *binding, int64_t id, Value key)
 {
-    Pair pair = {.id = id};
-    if (covers(memo, binding) && decimal_is_plain_integer(key, &pair.key))
-        *by_id(memo, binding, id) = *by_key(memo, binding, pair.key) = pair;
+    MemoEntry entry = {.binding = binding, .id = id};
+    if (decimal_is_plain_integer(key, &entry.key))
+        memo_enter(memo, &entry);
 }
 
 static void forget(Memo *memo, const Binding *binding, int64_t id, Value key)

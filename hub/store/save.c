@@ -227,6 +227,8 @@ bool store_save(Store *store, Records *records, GError **error)
     memo_follow(store_memo(store, records->all->len), records);
     for (size_t i = 0; i < records->all->len; i++) {
         Record *record = records_at(records, i);
+        if (!record->is_new && record->dirty)
+            scout_note_saved(store, records->entity, record->id);
         if (record->is_new || record->dirty)
             mark_saved(records->entity, record);
     }

@@ -13,6 +13,7 @@ Store *store_open(const Mapping *mapping, StoreMode mode, GError **error)
     store->names = g_string_chunk_new(NAMES_BLOCK);
     store->arena = arena_new();
     store->owners = g_ptr_array_new();
+    store->saved = g_hash_table_new(NULL, NULL);
     if (g_str_has_prefix(mapping->hub, "sqlite:"))
         store->database = sqlite_hub_open(mapping->hub + strlen("sqlite:"), mode, error);
     else
@@ -26,8 +27,10 @@ void store_close(Store *store)
 {
     if (!store)
         return;
+    scout_dismiss(store);
     if (store->database)
         store->database->type->close(store->database);
+    g_hash_table_unref(store->saved);
     memo_clear(&store->memo);
     g_string_chunk_free(store->names);
     g_ptr_array_unref(store->owners);
@@ -90,6 +93,7 @@ void store_unlock(Store *store)
     if (!store->locked)
         return;
     store_rollback(store); /* Nothing may be committed after the lock has gone. */
+    scout_dismiss(store);
     store->database->type->unlock(store->database);
     store->locked = false;
 }
@@ -98,6 +102,7 @@ bool store_commit(Store *store, bool durable, GError **error)
 {
     Database *database = store->database;
     bool ok = false;
+    scout_note_end(store);
     if (store->trial) {
         ok = !database->in_transaction || database->type->script(database, "RELEASE trial; SAVEPOINT trial", error);
     } else {
@@ -114,6 +119,7 @@ void store_rollback(Store *store)
 {
     Database *database = store->database;
     memo_clear(&store->memo);
+    scout_note_end(store);
     if (!database->in_transaction)
         return;
     if (store->trial) {

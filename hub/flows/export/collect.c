@@ -147,7 +147,7 @@ bool shipment_collect(Shipment *shipment, GError **error)
         drop_expected(shipment, write, outcome);
         read_back[at] = (Row){.state = ROW_LIVE, .values = write->stored.values};
     }
-    if (!references_resolve(flow, &(Rows){shipment->arena, read_back, shipment->n_done}, NULL, error))
+    if (!references_resolve(flow, &(Rows){shipment->arena, read_back, .count = shipment->n_done}, NULL, error))
         return false;
     for (size_t i = 0; i < shipment->n_done; i++)
         if (read_back[i].state == ROW_LIVE)

@@ -38,8 +38,7 @@ static void *pretend(void *data)
             continue;
         Value key =
             write->operation == OPERATION_UPDATE ? write->key : key_pretend(shipment->arena, shipment->outcomes[i].id);
-        write->stored =
-            (Row){key, ROW_LIVE, 0, memcpy(arena_alloc(shipment->arena, size), write->values, size), {0}, 0};
+        write->stored = (Row){key, ROW_LIVE, .values = memcpy(arena_alloc(shipment->arena, size), write->values, size)};
     }
     return NULL;
 }

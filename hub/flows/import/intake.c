@@ -5,6 +5,7 @@
 #include "hub/flows/feed.h"
 #include "hub/flows/import/matching.h"
 #include "hub/flows/import/parents.h"
+#include "hub/flows/import/scouting.h"
 #include "hub/flows/import/strangers.h"
 #include "hub/flows/references.h"
 #include "hub/merge/edit.h"
@@ -298,32 +299,35 @@ static bool take_unlinked(Intake *in, Row *row, const Match *match, Record **rec
     return true;
 }
 
-static bool load_linked(Intake *in, const Rows *rows, Record **found, GError **error)
+static Records *load_linked(Flow *flow, const Rows *rows, Stage stage, Record **found, GError **error)
 {
-    Flow *flow = in->flow;
-    if (flow->reading->is_first && in->stage == STAGE_SCAN)
-        return true;
-    g_autofree Value *keys = reading_keys(rows);
-    return store_load_keys(flow->cycle->store, in->records, flow->binding, keys, rows->count, found, error);
+    if (flow->reading->is_first && stage == STAGE_SCAN)
+        return records_new(flow->entity);
+    flow->reading->last_loaded = rows->count;
+    return scouting_load(flow, rows, found, error);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): parents_resolve() takes in rows of earlier entities only. */
 bool intake_rows(Flow *flow, Rows *rows, Stage stage, GError **error)
 {
-    g_autoptr(Records) records = records_new(flow->entity);
     g_autoptr(GHashTable) rejected_parents = g_hash_table_new(NULL, NULL);
     g_autofree Record **found = g_new0(Record *, rows->count);
     g_autofree Fault *doubts = g_new0(Fault, rows->count);
     Reading *reading = flow->reading;
     for (size_t i = 0; i < rows->count; i++) /* Before inserts, a row that has a record is not merged. */
         echoes_note(flow, reading->only_links ? &(Row){.key = rows->rows[i].key} : &rows->rows[i]);
-    if (!parents_resolve(flow, rows, stage, rejected_parents, error))
+    if (rows->findings)
+        findings_give_parents(rows->findings);
+    g_autoptr(Records) records = parents_resolve(flow, rows, stage, rejected_parents, error)
+                                     ? load_linked(flow, rows, stage, found, error)
+                                     : NULL;
+    if (!records)
         return false;
     /* It borrows from the ledger, which another thread may have loaded anew while parents were fetched. */
     Intake in = {flow, stage, flow_merge(flow), records, rejected_parents};
     if (reading->linked_us)
         in.merge.linked_us = reading->linked_us;
-    if (!load_linked(&in, rows, found, error) || !strangers_part(flow, records, rows, found, doubts, error))
+    if (!strangers_part(flow, records, rows, found, doubts, error))
         return false;
     for (size_t i = 0; i < rows->count; i++) {
         const Row *row = &rows->rows[i];

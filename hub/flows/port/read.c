@@ -86,7 +86,8 @@ PortScan *port_scan_keys(Port *port, GError **error)
 static void reset_rows(Rows *rows)
 {
     arena_clear(rows->arena);
-    *rows = (Rows){.arena = rows->arena};
+    rows->rows = NULL;
+    rows->count = 0;
 }
 
 static bool same_rows(const Value *a, const Value *b, size_t width)

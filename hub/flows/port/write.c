@@ -153,8 +153,8 @@ static bool read_back(Writer *writer, GError **error)
     g_autofree Row *rows = g_new0(Row, writer->count);
     for (size_t i = 0; i < writer->count; i++)
         raws[i] = job_is_going(&writer->jobs[i]) ? writer->jobs[i].stored : NULL;
-    if (!port_decode_written(writer->port, raws, writer->jobs->write, &(Rows){writer->arena, rows, writer->count},
-                             error))
+    if (!port_decode_written(writer->port, raws, writer->jobs->write,
+                             &(Rows){writer->arena, rows, .count = writer->count}, error))
         return false;
     for (size_t i = 0; i < writer->count; i++) {
         Write *write = writer->jobs[i].write;
