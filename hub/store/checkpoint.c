@@ -8,7 +8,7 @@
 
 #include <glib.h>
 
-enum { DUE_PAGES = 4000, LONG_PAGES = 12000, OVERDUE_PAGES = 32000 };
+enum { DUE_PAGES = 4000, LONG_PAGES = 8000, OVERDUE_PAGES = 32000 };
 
 struct Checkpointer {
     sqlite3 *handle;

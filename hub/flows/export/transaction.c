@@ -68,10 +68,10 @@ static bool send_writes(Delivery *delivery, GError **error)
     connector->may_hope = delivery->most_hauled && !connector->expects_refusals; /* One would cost the whole haul. */
     site_send(delivery->site, delivery_is_real(delivery) ? write_batch : pretend, delivery,
               shipment->n_writes >= LONG_WRITE);
-    /* What the hub does meanwhile is committed meanwhile too, so the system does not wait for it at its commit. */
+    /* What the hub does meanwhile goes to disk meanwhile too, so the system does not wait for it at its commit. In a haul, the hub has no time for that, and its checkpoints will do it. */
     const Shipment *before = delivery->done ? delivery->done : delivery->haul.last;
     bool had_done = before && before->n_writes >= LONG_WRITE;
-    bool ok = lineup_run_ahead(delivery, error) && (!had_done || cycle_commit(cycle, false, error));
+    bool ok = lineup_run_ahead(delivery, error) && (!had_done || cycle_commit(cycle, !delivery->haul.count, error));
     site_wait(delivery->site);
     connector->may_hope = connector->expects_refusals = false;
     if (delivery->error) {
