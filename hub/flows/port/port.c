@@ -117,12 +117,6 @@ static bool open_lookup(Port *port, const Lookup *lookup, Type type, Mapped *map
     return true;
 }
 
-/* The tap whose codec has the field's own type. */
-static Tap *value_tap(Mapped *mapped)
-{
-    return mapped->lookup ? &mapped->looked_up : &mapped->tap;
-}
-
 static bool set_scale(Port *port, const Source *source, Codec *codec, GError **error)
 {
     if (!source->scale)
@@ -148,7 +142,7 @@ static bool map_field(Port *port, const Field *field, GError **error)
                    source->lookup ? TYPE_REF : field->type, &mapped->tap, error) ||
         (source->lookup && !open_lookup(port, source->lookup, field->type, mapped, error)))
         return false;
-    Codec *codec = &value_tap(mapped)->codec;
+    Codec *codec = &mapped_value_tap(mapped)->codec;
     if (!set_scale(port, source, codec, error))
         return false;
     if (field->type == TYPE_CODE)
@@ -290,7 +284,7 @@ static bool meet_parent(Port *port, const Field *field, GError **error)
     const Port *parent = mapped->sheet && field->type == TYPE_REF ? port->peers[field->target->index] : NULL;
     if (!parent || binding_publishes(port->binding))
         return true;
-    Codec *codec = &value_tap(mapped)->codec;
+    Codec *codec = &mapped_value_tap(mapped)->codec;
     if (sheet_open_part(&parent->main) == NOWHERE) {
         sheet_error(error, place_or(port->binding->sources[field->index].place, port->binding),
                     "column \"%s\" cannot refer to \"%s\" in \"%s\", whose key has %zu columns", codec->column->name,
@@ -303,56 +297,6 @@ static bool meet_parent(Port *port, const Field *field, GError **error)
     return true;
 }
 
-/* Whether its values go between instants and a wall clock. */
-static bool needs_zone(const Tap *tap)
-{
-    const TimeStyle *time = &tap->codec.time;
-    return time->native && time->manner.has_time && time->manner.has_offset != (tap->codec.type == TYPE_TIMESTAMP);
-}
-
-static const Column *column_needing_zone(const Port *port)
-{
-    const Binding *binding = port->binding;
-    g_autoptr(GPtrArray) taps = g_ptr_array_new();
-    g_ptr_array_add(taps, (Tap *)&port->main.changed);
-    g_ptr_array_add(taps, (Tap *)&port->mark.tap);
-    for (size_t i = 0; i < binding->n_joins; i++)
-        g_ptr_array_add(taps, &port->sides[i].sheet.changed);
-    for (size_t i = 0; i < port_field_count(port); i++)
-        g_ptr_array_add(taps, value_tap(&port->fields[i]));
-    for (size_t i = 0; i < binding->n_on_insert; i++)
-        g_ptr_array_add(taps, &port->fillers[i].tap);
-    for (guint i = 0; i < taps->len; i++) {
-        const Tap *tap = taps->pdata[i];
-        if (needs_zone(tap))
-            return tap->codec.column;
-    }
-    return NULL;
-}
-
-static bool settle_zone(Port *port, GError **error)
-{
-    const System *system = port->binding->system;
-    const Column *column = system->timezone || !port->connector->type->server_zone ? NULL : column_needing_zone(port);
-    for (size_t i = 0; i < port->mapping->n_entities; i++)
-        port->zone_is_settled |= port->peers[i] && port->peers[i]->zone_is_settled;
-    if (!column || port->zone_is_settled)
-        return true;
-    g_autofree char *zone = NULL;
-    if (!port->connector->type->server_zone(port->connector, &zone, error))
-        return false;
-    port->zone_is_settled = !zone;
-    if (!zone)
-        return true;
-    sheet_error(error, port->binding->place,
-                "the times in column \"%s\" of \"%s\" could be meant in UTC, or in the zone of the server of \"%s\", "
-                "which is %s",
-                column->name, port->binding->table, system->name, zone);
-    return error_hint(error,
-                      "Say which under system \"%s\": `timezone: UTC`, or a name such as `timezone: Europe/Paris`.",
-                      system->name);
-}
-
 bool port_meet(Port *port, Port *const *ports, GError **error)
 {
     memcpy(port->peers, ports, port->mapping->n_entities * sizeof *ports);
@@ -361,7 +305,7 @@ bool port_meet(Port *port, Port *const *ports, GError **error)
         if (!meet_parent(port, &port->binding->entity->fields[i], error))
             return false;
     }
-    return settle_zone(port, error);
+    return port_settle_zone(port, error);
 }
 
 void port_refresh(Port *port, int64_t skew_us)

@@ -20,6 +20,12 @@ typedef struct {
     bool writes;
 } Mapped;
 
+/* The tap whose codec has the field's own type. */
+static inline Tap *mapped_value_tap(Mapped *mapped)
+{
+    return mapped->lookup ? &mapped->looked_up : &mapped->tap;
+}
+
 /* One entry of `on_insert`. */
 typedef struct {
     Tap tap;
@@ -99,4 +105,8 @@ bool port_fetch_raw(Port *port, const Value *keys, size_t count, size_t width, b
 /* tally.c. Gives the next bookmark, and makes `*since_us` SINCE_EVER if side rows may have been deleted. */
 char *port_tally_sides(Port *port, const char *bookmark, int64_t *since_us, GError **error);
 
-bool port_check_claims(const Port *port, GError **error); /* Fails if a column has two uses that cannot go together. */
+/* claims.c. Fails if a column has two uses that cannot go together. */
+bool port_check_claims(const Port *port, GError **error);
+
+/* zone.c. Fails if a column needs a `timezone`, none is given, and the server's is not UTC. */
+bool port_settle_zone(Port *port, GError **error);

@@ -296,11 +296,6 @@ bool port_is_empty(Port *port, bool *empty, GError **error)
     return true;
 }
 
-static bool has_digest(const Port *port)
-{
-    return port->connector->type->digest && port->main.n_key == 1 && port->main.columns[0]->type == TYPE_INTEGER;
-}
-
 Intent port_intent(Port *port, int64_t since_us, bool deletes, Arena *arena)
 {
     Shape *shape = arena_array(arena, Shape, 1);
@@ -311,14 +306,14 @@ Intent port_intent(Port *port, int64_t since_us, bool deletes, Arena *arena)
                     .since = codec_is_learning(stamps) ? VALUE_NULL : stamp_bound(&stamps->time, since_us, arena),
                     .deletes = deletes && is_recorded,
                     .since_us = since_us,
-                    .digest = deletes && !is_recorded && has_digest(port)};
+                    .digest = deletes && !is_recorded && sheet_has_digest(&port->main)};
 }
 
 bool port_digest(Port *port, bool *known, int64_t *count, int64_t *sum, GError **error)
 {
     const ConnectorType *type = port->connector->type;
     Shape shape = sheet_shape(&port->main, port->main.n_key);
-    *known = has_digest(port);
+    *known = sheet_has_digest(&port->main);
     return !*known || type->digest(port->connector, &shape, count, sum, error);
 }
 

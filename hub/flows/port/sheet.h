@@ -55,6 +55,7 @@ void sheet_add_learner(Sheet *sheet, Tap *tap); /* `tap` must stay where it is. 
 
 size_t sheet_position(const Sheet *sheet, const char *column); /* NOWHERE if it is not among the sheet's. */
 Shape sheet_shape(const Sheet *sheet, size_t width);
+bool sheet_has_digest(const Sheet *sheet);                             /* Whether the connector can digest its keys. */
 bool sheet_admits(const Sheet *sheet, const Value *raw, Arena *arena); /* Whether the row meets the conditions. */
 Value *sheet_blank_row(const Sheet *sheet, Arena *arena);              /* All VALUE_SKIP. */
 bool sheet_sets_nothing(const Sheet *sheet, const Value *raw);

@@ -9,17 +9,12 @@ typedef struct {
     int64_t count, sum, highest;
 } Tally;
 
-static bool has_digest(const Sheet *sheet)
-{
-    return sheet->connector->type->digest && sheet->n_key == 1 && sheet->columns[0]->type == TYPE_INTEGER;
-}
-
 static void add_key(const Sheet *sheet, const Value *raw, int64_t known, Tally *tally)
 {
     uint64_t hash = 0;
-    for (size_t i = 0; !has_digest(sheet) && i < sheet->n_key; i++)
+    for (size_t i = 0; !sheet_has_digest(sheet) && i < sheet->n_key; i++)
         hash = value_hash(raw[i], hash);
-    int64_t key = has_digest(sheet) ? value_to_int(raw[0]) : (int64_t)(hash >> 1);
+    int64_t key = sheet_has_digest(sheet) ? value_to_int(raw[0]) : (int64_t)(hash >> 1);
     if (key > known)
         *tally = (Tally){tally->count + 1, tally->sum + key_digest(key), MAX(tally->highest, key)};
 }
@@ -73,7 +68,7 @@ static bool carry_forward(Sheet *sheet, int64_t since_us, Tally *tally, bool *ag
 static bool renew(Sheet *sheet, bool known, int64_t since_us, Tally *tally, bool *agrees, GError **error)
 {
     Tally former = *tally;
-    if (known && has_digest(sheet) && !carry_forward(sheet, since_us, tally, agrees, error))
+    if (known && sheet_has_digest(sheet) && !carry_forward(sheet, since_us, tally, agrees, error))
         return false;
     if (*agrees)
         return true;
