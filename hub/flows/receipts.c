@@ -74,6 +74,8 @@ bool receipts_recover(Site *site, GError **error)
         Flow *flow = site_flow_at(site, i);
         Progress *progress = flow->progress;
         bool happened = receipts[i].written == progress->counter + 1;
+        /* Its number is skipped, or a backup of the hub would take the next batch for this one. */
+        progress->owes_receipt |= !happened && progress->pending_parts;
         if (!happened && !pending_drop(flow, error)) /* Even if its table is at fault, as children use its links. */
             return false;
         if (!flow->port)

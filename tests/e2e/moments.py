@@ -1,6 +1,7 @@
 """Stopping a cycle at a chosen moment, so that an application can act just then."""
 
 import contextlib
+import re
 import sqlite3
 import threading
 
@@ -36,11 +37,27 @@ def before_the_exports(world, last, exit=0):
 
 def kill_once_committed(world, system, has_arrived):
     """Runs a cycle that dies after `system` has committed a write, and before it hears so."""
+    kill_at(world, system, lambda message, to_server: not to_server and has_arrived())
+
+
+def kill_before_commit(world, system, text):
+    """Runs a cycle that dies once it has written `text` to `system`, which never gets the COMMIT."""
+    sent = bytearray()
+
+    def is_the_commit(message, to_server):
+        sent.extend(message if to_server else b"")
+        return re.search(re.escape(text) + rb"(?is:.*commit\b)", sent)
+
+    kill_at(world, system, is_the_commit)
+
+
+def kill_at(world, system, is_the_moment):
+    """Nothing passes from the first message for which `is_the_moment(message, to_server)` holds."""
     stuck, turn = threading.Event(), threading.Lock()
 
     def swallow(message, to_server):
         with turn:
-            if not to_server and not stuck.is_set() and has_arrived():
+            if not stuck.is_set() and is_the_moment(message, to_server):
                 stuck.set()
             return stuck.is_set()
 
@@ -52,7 +69,7 @@ def kill_once_committed(world, system, has_arrived):
     cycle.wait()
     relay.close()
     world.config["systems"][system.name]["url"] = system.url
-    assert stuck.is_set(), "the write never arrived, so nothing was tested"
+    assert stuck.is_set(), "the moment never came, so nothing was tested"
 
 
 def back_up(connection):

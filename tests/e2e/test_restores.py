@@ -3,7 +3,7 @@
 import time
 
 import pytest
-from moments import back_up, back_up_hub, back_up_system, paused
+from moments import back_up, back_up_hub, back_up_system, kill_before_commit, paused
 from pairs import on_each_engine
 from world import Shop
 
@@ -171,6 +171,21 @@ def test_the_hub_and_a_system_go_back_to_different_times(plain, small, is_hub_ol
         plain.run("resync", remedy)
     plain.sync()
     assert small.agreed() == before
+
+
+def test_a_restored_hub_does_not_take_a_later_batch_for_its_pending_one(plain):
+    shop = Shop(plain, ("sqlite", "postgres"))
+    plain.sync()
+    shop.crm.insert("customers", name="Lovelace")
+    kill_before_commit(plain, shop.erp, b"Lovelace")
+    assert plain.hub("SELECT count(*) FROM navette_note WHERE name LIKE 'pending%'") == [(1,)]
+    restore = back_up_hub(plain)
+    plain.sync()
+    restore()
+    assert "resync --hub" in plain.run("sync", exit=3).stderr
+    plain.run("resync", "--hub")
+    plain.sync()
+    assert shop.names() == ["Lovelace"]
 
 
 def test_a_restored_hub_holds_back_inserts_that_may_double_a_row(plain, small, restore_hub):

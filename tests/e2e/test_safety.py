@@ -1,7 +1,6 @@
 """Nothing is lost and nothing is doubled: races, crashes, outages and deletes."""
 
 import random
-import re
 import shutil
 import sqlite3
 import threading
@@ -10,7 +9,7 @@ import time
 import psycopg2
 import pymysql
 import pytest
-from servers import Relay, wait_for
+from moments import kill_before_commit, kill_once_committed
 from world import Shop
 
 DATABASE_ERRORS = (sqlite3.Error, psycopg2.Error, pymysql.Error)
@@ -127,27 +126,10 @@ def test_killed_at_the_commit(plain, engine, lost):
     shop = Shop(plain, ("sqlite", engine))
     plain.sync()
     shop.crm.insert("customers", name="Lovelace")
-    written, stuck, turn = threading.Event(), threading.Event(), threading.Lock()
-
-    def swallow(message, to_server):
-        with turn:
-            if to_server and b"Lovelace" in message:
-                written.set()
-            if lost == "commit" and to_server and written.is_set() and re.search(rb"(?i)commit\b", message):
-                stuck.set()
-            if lost == "answer" and not to_server and not stuck.is_set() and shop.erp.count("tiers"):
-                stuck.set()
-            return stuck.is_set()
-
-    relay = Relay(shop.erp.server, swallow)
-    plain.config["systems"]["erp"]["url"] = shop.erp.url.replace(str(shop.erp.server.port), str(relay.port))
-    cycle = plain.start("sync")
-    wait_for(lambda: stuck.is_set() or cycle.poll() is not None)
-    cycle.kill()
-    cycle.wait()
-    relay.close()
-    assert stuck.is_set(), "the relay saw no COMMIT, so nothing was tested"
-    plain.config["systems"]["erp"]["url"] = shop.erp.url
+    if lost == "commit":
+        kill_before_commit(plain, shop.erp, b"Lovelace")
+    else:
+        kill_once_committed(plain, shop.erp, lambda: shop.erp.count("tiers"))
     plain.sync()
     assert shop.agreed()[0] == [("Lovelace", None, None)]
     assert plain.json("conflicts") == []
