@@ -148,7 +148,7 @@ static bool join(const Graph *graph, uint32_t a, uint32_t b)
  * `vertices` can be read that far past the tie's own. */
 static void link_one(const Graph *graph, Tie tie, const uint32_t *vertices)
 {
-    bool waits = graph->n_marks && tie.count > 1 && !tie.crowded; /* Only `distinct` makes the order matter. */
+    bool waits = graph->n_marks && tie.count > 1; /* Only `distinct` makes the order of the joins matter. */
     if (waits) {
         Shared shared = {graph_at(graph, vertices[0])->member, tie.key, graph->ends->len, tie.count};
         g_array_append_val(graph->links, shared);
@@ -158,9 +158,8 @@ static void link_one(const Graph *graph, Tie tie, const uint32_t *vertices)
     for (uint32_t i = 0; i < tie.count; i++) {
         __builtin_prefetch(&joints[vertices[i + (2 * LOOK_AHEAD)]]);
         __builtin_prefetch(&joints[joints[vertices[i + LOOK_AHEAD]].leader]);
-        Joint joint = joints[vertices[i]];
-        joints[vertices[i]] = (Joint){joint.leader, joint.keyed || !tie.crowded, joint.loosened || tie.crowded};
-        if (i && !waits && !tie.crowded)
+        joints[vertices[i]] = (Joint){joints[vertices[i]].leader, true};
+        if (i && !waits)
             join(graph, vertices[0], vertices[i]);
     }
 }
@@ -170,8 +169,12 @@ void graph_link(Graph *graph, const Tie *ties, size_t n_ties, const int64_t *mem
     g_autofree uint32_t *vertices = g_new0(uint32_t, n_members + ((size_t)2 * LOOK_AHEAD));
     for (size_t i = 0; i < n_members; i++)
         vertices[i] = graph_vertex(graph, members[i]);
-    for (size_t i = 0, first = 0; i < n_ties; first += ties[i++].count)
-        link_one(graph, ties[i], vertices + first);
+    for (size_t i = 0, first = 0; i < n_ties; first += ties[i++].count) {
+        if (!ties[i].crowded)
+            link_one(graph, ties[i], vertices + first);
+        for (uint32_t n = 0; ties[i].crowded && n < ties[i].count; n++)
+            graph_at(graph, vertices[first + n])->loosened = true;
+    }
 }
 
 static int strongest_first(const void *left, const void *right)

@@ -40,15 +40,15 @@ typedef struct {
     Belonging was;
     bool comes_or_goes; /* `was.age` has just been given, or taken. */
     bool astray;        /* Its record does not refer to `was.person`. */
+    bool loosened;      /* One of its values has just become a crowd. */
 } Vertex;
 
 enum { LOOK_AHEAD = 16 }; /* How many items before its turn each is fetched from memory. */
 
 /* What the joins need of a vertex. They reach these at random, so the smaller the better. */
 typedef struct {
-    uint32_t leader : 30;
-    uint32_t keyed : 1;    /* It has a value that may join. */
-    uint32_t loosened : 1; /* It has one that has just become a crowd. */
+    uint32_t leader : 31;
+    uint32_t keyed : 1; /* It has a value that may join. */
 } Joint;
 
 typedef struct {

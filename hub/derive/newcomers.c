@@ -39,7 +39,7 @@ static int64_t *find_hosts(const Graph *graph, guint n_new)
     int64_t *hosts = g_new0(int64_t, graph->vertices->len);
     for (guint i = 0; i < graph->vertices->len; i++) {
         int64_t *host = &hosts[graph_joint(graph, i)->leader], person = graph_at(graph, i)->was.person;
-        if (graph_joint(graph, i)->loosened)
+        if (graph_at(graph, i)->loosened)
             *host = MIXED;
         else if (i >= n_new)
             *host = !*host || *host == person ? person : MIXED;
@@ -60,7 +60,7 @@ bool newcomers_settle(Newcomers *newcomers, Graph *rest, GError **error)
     graph_group(graph);
     g_autofree int64_t *hosts = find_hosts(graph, n_new);
     for (guint i = 0; i < graph->vertices->len; i++)
-        if (graph_joint(graph, i)->loosened || (i < n_new && !hosts[graph_joint(graph, i)->leader]))
+        if (graph_at(graph, i)->loosened || (i < n_new && !hosts[graph_joint(graph, i)->leader]))
             graph_vertex(rest, graph_at(graph, i)->member);
     g_array_set_size(graph->vertices, n_new);
     return persons_refer(graph, hosts, error);

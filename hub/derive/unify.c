@@ -143,7 +143,7 @@ static void sow_one(const Sheaf *sheaf, size_t i, int64_t *newest_age)
         return;
     if (comes_or_goes)
         was.age = live ? ++*newest_age : 0;
-    Vertex vertex = {member_of(sheaf->source, sheaf->ids[i]), was, comes_or_goes, astray};
+    Vertex vertex = {member_of(sheaf->source, sheaf->ids[i]), was, comes_or_goes, astray, false};
     if (!(live && comes_or_goes && newcomers_take(&sheaf->search->newcomers, vertex, (const Digest *)now)))
         fill(sheaf->search, graph_seed(graph, vertex), now, before);
 }
@@ -229,10 +229,12 @@ static bool spread(Search *search, bool *gave_up, GError **error)
     for (int64_t rounds_left = FEW_ROUNDS + (graph->job->state.tally / ROWS_FOR_A_ROUND);; rounds_left--) {
         if (!holders_apply(search->spool, graph, error))
             return false;
-        bool is_whole = filled == graph->vertices->len;
-        *gave_up = !is_whole && !rounds_left;
-        if (is_whole || *gave_up)
-            return *gave_up || graph_visit(graph, n_seeds, persons_recall, graph, error);
+        if (filled == graph->vertices->len)
+            return graph_visit(graph, n_seeds, persons_recall, graph, error);
+        if (!rounds_left) {
+            *gave_up = true;
+            return true;
+        }
         if (!graph_visit(graph, filled, fill_reached, search, error))
             return false;
         filled = graph->vertices->len;
@@ -279,5 +281,5 @@ bool unify_run(Job *job, GError **error)
     if (!try_run(job, &gave_up, error))
         return false;
     job->anew |= gave_up;
-    return !gave_up || try_run(job, &gave_up, error);
+    return !gave_up || try_run(job, &(bool){false}, error);
 }
