@@ -273,3 +273,15 @@ def test_a_refused_row_among_thousands_of_updates_stops_only_itself(plain):
     shop.crm.sql("UPDATE customers SET city = 'in ' || id")
     assert plain.sync(exit=1)["exported"] == 2999
     assert shop.erp.sql("SELECT nom FROM tiers WHERE ville = 'Paris'") == [("c2499",)]
+
+
+@pytest.mark.parametrize("number", [1026, 1712])
+def test_a_fault_of_the_server_is_not_blamed_on_the_rows(plain, number):
+    a, b = plain.system("a", "sqlite"), plain.system("b", "mariadb")
+    for system in (a, b):
+        system.create("t", "id {key}, name VARCHAR(20)")
+    b.sql(f"CREATE TRIGGER fail BEFORE INSERT ON t FOR EACH ROW SIGNAL SQLSTATE 'HY000' SET MYSQL_ERRNO = {number}")
+    a.load("t", ["name"], [["a"], ["b"]])
+    plain.entity("t", {"name": "text"}, {"a": {}, "b": {}})
+    plain.sync(exit=3)
+    assert plain.reasons() == []

@@ -175,8 +175,14 @@ static const ErrorRule errors[] = {
     {TROUBLE_TABLE, .native = 1665, .hint = "Navette writes under READ COMMITTED: set binlog_format to MIXED or ROW."},
     {TROUBLE_TABLE, .native = 1419, .hint = "Have an administrator run the SQL that `navette prepare` prints."},
     {TROUBLE_TABLE, .native = 4119, .hint = "Add the column yourself, or leave `changed` out."}, /* It has a history. */
-    {TROUBLE_TABLE, .native = 1290},  /* The server is read-only. */
+    {TROUBLE_TABLE, .native = 1290},  /* The server is read-only, */
+    {TROUBLE_TABLE, .native = 1836},  /* or its engine, */
+    {TROUBLE_TABLE, .native = 1036},  /* or the table. */
+    {TROUBLE_TABLE, .native = 1877},  /* The table is corrupt, */
+    {TROUBLE_TABLE, .native = 1712},  /* or an index. */
     {TROUBLE_SYSTEM, .native = 1021}, /* Disk full. */
+    {TROUBLE_SYSTEM, .native = 1026}, /* A file, such as the binary log, cannot be written. */
+    {TROUBLE_SYSTEM, .native = 1041}, /* Out of memory. */
     {TROUBLE_SYSTEM, .native = 1030}, /* The storage engine failed. */
     {TROUBLE_SYSTEM, .native = 1114}, /* The table is full. */
     {TROUBLE_SYSTEM, .native = 1180}, /* The commit failed. */
@@ -186,7 +192,7 @@ static const ErrorRule errors[] = {
     {TROUBLE_SYSTEM, .native = 3024}, /* or MySQL's max_execution_time. */
     {TROUBLE_SYSTEM, .native = 2006}, /* The server is gone. */
     {TROUBLE_SYSTEM, .native = 2013},
-    {TROUBLE_SYSTEM, .native = 4031},
+    {TROUBLE_SYSTEM, .native = 4031}, /* MySQL has closed an idle connection. */
     {0},
 };
 
