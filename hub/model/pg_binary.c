@@ -2,9 +2,12 @@
  * spelling of each type is turned into one: what else a text may mean is for the server to say. */
 #include "hub/model/pg_binary.h"
 
+#include <errno.h>
+
 #include "hub/base/buffer.h"
 #include "hub/base/clock.h"
 #include "hub/model/calendar.h"
+#include "hub/model/decimal.h"
 
 #define EPOCH_US (INT64_C(946684800) * US_PER_SECOND) /* The server counts from 2000. */
 enum { NUMERIC_GROUP = 4, NUMERIC_NEGATIVE = 0x4000, NUMERIC_MOST_BYTES = 1000 };
@@ -64,9 +67,19 @@ static bool put_sized(GString *out, int64_t number, size_t size)
 
 static bool put_whole(GString *out, Value value, int bits)
 {
-    int64_t number = value_to_int(value), most = INT64_MAX >> (64 - bits);
-    return value_is_short_integer(value) && number <= most && number >= -most &&
+    int64_t number = 0, most = INT64_MAX >> (64 - bits);
+    return decimal_is_plain_integer(value, &number) && number <= most && number >= -most &&
            put_sized(out, number, (size_t)bits / 8);
+}
+
+static bool put_double(GString *out, Value value)
+{
+    char *end = NULL;
+    double number = g_ascii_strtod(value.data, &end);
+    int64_t bits = 0;
+    memcpy(&bits, &number, sizeof bits);
+    return !errno && value.size && !*end && strspn(value.data, G_CSET_DIGITS ".e+-") == value.size &&
+           put_sized(out, bits, sizeof bits);
 }
 
 /* Digits go in groups of four on either side of the point. The server drops groups of zeros at both ends. */
@@ -131,6 +144,8 @@ bool pg_put_binary(GString *out, uint32_t oid, Value value)
         return put_whole(out, value, 32);
     case OID_INT8:
         return put_whole(out, value, 64);
+    case OID_FLOAT8:
+        return put_double(out, value);
     case OID_BOOL:
         return g_strv_contains((const char *[]){"true", "false", "1", "0", NULL}, value.data) &&
                put_sized(out, strchr("t1", value.data[0]) != NULL, 1);

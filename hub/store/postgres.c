@@ -1,10 +1,13 @@
 /* The hub in the schema `navette` of a PostgreSQL database. It needs a session of its own, for its advisory locks. */
+#include <inttypes.h>
+
 #include "hub/base/error.h"
 #include "hub/model/pg_binary.h"
 #include "hub/model/pg_url.h"
 #include "hub/store/postgres_values.h"
 
 enum { COPY_CHUNK = 64 * 1024 };
+enum { MANY_ROWS = 256 }; /* Enough to pay for one more round trip. */
 
 /* The first half of our advisory locks' keys. A cycle on the whole hub takes LOCK_HUB alone; one on some entities
  * shares it, and takes LOCK_ENTITY with a hash of each name. */
@@ -17,18 +20,22 @@ static const char SETTINGS[] =
     "SET search_path = navette; SET TimeZone = 'UTC'; SET DateStyle = 'ISO, YMD'; SET bytea_output = hex;"
     "SET extra_float_digits = 3; SET standard_conforming_strings = on; SET client_min_messages = error; SET jit = off;"
     "SET statement_timeout = 0; SET idle_in_transaction_session_timeout = 0; SET tcp_keepalives_idle = 60;"
-    "SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 6;"
+    "SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 6; SET work_mem = '16MB';"
     "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';"
     "SELECT set_config(name, '0', false) FROM unnest('{idle_session_timeout,transaction_timeout}'::text[]) AS name "
     "WHERE current_setting(name, true) IS NOT NULL";
 
 /* Tables fill and empty within a cycle, long before their statistics follow. One that was analysed during an import, or
  * after one that failed, even seems to have next to no rows on any page. */
-#define PLANNER(value)                                                                                                 \
-    "SET LOCAL enable_seqscan = " value "; SET LOCAL enable_hashjoin = " value "; SET LOCAL enable_mergejoin = " value \
-    "; SET LOCAL enable_bitmapscan = " value "; SET LOCAL enable_sort = " value "; SET LOCAL enable_material = " value
+#define PLANNER(others, hashes, loops)                                                                                 \
+    "SET LOCAL enable_seqscan = " others "; SET LOCAL enable_mergejoin = " others                                      \
+    "; SET LOCAL enable_bitmapscan = " others "; SET LOCAL enable_sort = " others                                      \
+    "; SET LOCAL enable_material = " others "; SET LOCAL enable_hashjoin = " hashes                                    \
+    "; SET LOCAL enable_nestloop = " loops
+#define PLANNER_BY_INDEX PLANNER("off", "off", "on")
 
-typedef enum { PLANNER_UNKNOWN, PLANNER_FREE, PLANNER_INDEXED } Planner;
+/* PLANNER_HASHED joins rows to a range of an index. */
+typedef enum { PLANNER_UNKNOWN, PLANNER_FREE, PLANNER_INDEXED, PLANNER_HASHED } Planner;
 
 typedef struct {
     Database base;
@@ -61,9 +68,19 @@ static bool take(Postgres *self, PGresult *result, Batch *out, GError **error)
     return ok;
 }
 
+/* Waits for the statement that was sent last, if it is still under way. A write of a batch is not waited for until the
+ * next call, which fails if it did; so the server works on it while we get the next one ready. */
+static bool finish(Postgres *self, Batch *out, GError **error)
+{
+    bool ok = true;
+    for (PGresult *result; (result = PQgetResult(self->connection));)
+        ok = take(self, result, out, ok ? error : NULL) && ok;
+    return ok;
+}
+
 static bool execute(Postgres *self, const char *sql, GError **error)
 {
-    return take(self, PQexec(self->connection, sql), NULL, error);
+    return finish(self, NULL, error) && take(self, PQexec(self->connection, sql), NULL, error);
 }
 
 static bool postgres_script(Database *base, const char *sql, GError **error)
@@ -75,10 +92,13 @@ static bool postgres_script(Database *base, const char *sql, GError **error)
 
 static bool set_planner(Postgres *self, Planner wanted, GError **error)
 {
+    static const char *const settings[] = {[PLANNER_FREE] = PLANNER("on", "on", "on"),
+                                           [PLANNER_INDEXED] = PLANNER_BY_INDEX,
+                                           [PLANNER_HASHED] = PLANNER("off", "on", "off")};
     if (self->planner == wanted || !self->base.in_transaction)
         return true;
     self->planner = wanted;
-    return execute(self, wanted == PLANNER_FREE ? PLANNER("on") : PLANNER("off"), error);
+    return execute(self, settings[wanted], error);
 }
 
 static const char *cast_of(Type type)
@@ -91,7 +111,8 @@ static void append_parameter(GString *text, size_t index, const Type *types)
     g_string_append_printf(text, "($%zu::%s)", index + 1, cast_of(types[index]));
 }
 
-static char *rows_table(const Statement *statement)
+/* `sent_as` has the type of each array. */
+static char *rows_table(const Statement *statement, const Type *sent_as)
 {
     size_t width = statement->rows->width;
     GString *text = g_string_new("(SELECT ");
@@ -99,7 +120,8 @@ static char *rows_table(const Statement *statement)
         g_string_append_printf(text, "c%zu::%s, ", i, cast_of(statement->types[statement->n_parameters + i]));
     g_string_append(text, "n - 1 AS n FROM unnest(");
     for (size_t i = 0; i < width; i++)
-        g_string_append_printf(text, "%s$%zu", i ? ", " : "", statement->n_parameters + i + 1);
+        g_string_append_printf(text, "%s$%zu::%s[]", i ? ", " : "", statement->n_parameters + i + 1,
+                               cast_of(sent_as[i]));
     g_string_append(text, ") WITH ORDINALITY u (");
     for (size_t i = 0; i < width; i++)
         g_string_append_printf(text, "c%zu, ", i);
@@ -107,68 +129,87 @@ static char *rows_table(const Statement *statement)
     return g_string_free(text, FALSE);
 }
 
-static Value wire_parameter(Arena *arena, const Statement *statement, size_t index, Oid *oid)
+static bool start(Postgres *self, const Statement *statement, Planner planner, GError **error)
 {
-    Type type = statement->types[index];
-    if (index < statement->n_parameters) {
-        *oid = postgres_hub_wire_type(type);
-        return postgres_hub_wire_value(arena, type, statement->parameters[index]);
+    size_t n_plain = statement->n_parameters, count = n_plain + (statement->rows ? statement->rows->width : 0);
+    g_autoptr(Arena) arena = arena_new();
+    Oid *oids = arena_array(arena, Oid, count); /* An array's comes from its cast. */
+    const char **values = arena_array(arena, const char *, count);
+    int *sizes = arena_array(arena, int, count);
+    int *formats = arena_array(arena, int, count);
+    Type *sent_as = arena_array(arena, Type, count);
+    for (size_t i = 0; i < count; i++) {
+        Type type = statement->types[i];
+        Value value = i < n_plain ? postgres_hub_wire_value(arena, type, statement->parameters[i])
+                                  : postgres_hub_array(arena, statement->rows, i - n_plain, type, &sent_as[i]);
+        oids[i] = i < n_plain ? postgres_hub_wire_type(type) : InvalidOid;
+        values[i] = value.data;
+        sizes[i] = (int)value.size;
+        formats[i] = 1;
     }
-    *oid = type == TYPE_BYTES ? OID_BYTEA_ARRAY : OID_TEXT_ARRAY;
-    g_autoptr(GString) array = postgres_hub_array(statement->rows, index - statement->n_parameters, type);
-    return value_copy(arena, (Value){array->str, array->len});
+    g_autofree char *rows = statement->rows ? rows_table(statement, sent_as + n_plain) : NULL;
+    g_autofree char *sql =
+        statement_expand(self->base.type, statement->sql, rows, n_plain ? append_parameter : NULL, statement->types);
+    return finish(self, NULL, error) && set_planner(self, planner, error) &&
+           (PQsendQueryParams(self->connection, sql, (int)count, oids, values, sizes, formats, 0) ||
+            fail(self, NULL, error));
 }
 
 static bool postgres_run(Database *base, const Statement *statement, Batch *out, GError **error)
 {
     Postgres *self = (Postgres *)base;
-    if (!set_planner(self, statement->planned ? PLANNER_FREE : PLANNER_INDEXED, error))
-        return false;
-    size_t count = statement->n_parameters + (statement->rows ? statement->rows->width : 0);
-    g_autoptr(Arena) arena = arena_new();
-    Oid *oids = arena_array(arena, Oid, count);
-    const char **values = arena_array(arena, const char *, count);
-    int *sizes = arena_array(arena, int, count);
-    int *formats = arena_array(arena, int, count);
-    for (size_t i = 0; i < count; i++) {
-        Value value = wire_parameter(arena, statement, i, &oids[i]);
-        values[i] = value.data;
-        sizes[i] = (int)value.size;
-        formats[i] = 1;
-    }
-    g_autofree char *rows = statement->rows ? rows_table(statement) : NULL;
-    g_autofree char *sql = statement_expand(base->type, statement->sql, rows,
-                                            statement->n_parameters ? append_parameter : NULL, statement->types);
-    return take(self, PQexecParams(self->connection, sql, (int)count, oids, values, sizes, formats, 0), out, error);
+    return start(self, statement, statement->planned ? PLANNER_FREE : PLANNER_INDEXED, error) &&
+           finish(self, out, error);
 }
 
 static bool postgres_insert(Database *base, const char *table, const char *columns, const Type *types,
                             const Batch *rows, GError **error)
 {
     Postgres *self = (Postgres *)base;
-    g_autofree char *sql = g_strdup_printf("COPY %s (%s) FROM STDIN", table, columns);
+    g_autoptr(GString) data = g_string_new(NULL);
+    bool is_binary = false;
+    if (rows->count >= MANY_ROWS) { /* The binary format must have the columns' very types. */
+        g_autofree char *sample = g_strdup_printf("SELECT %s FROM %s LIMIT 0", columns, table);
+        if (!finish(self, NULL, error))
+            return false;
+        PGresult *result = PQexec(self->connection, sample);
+        is_binary = PQresultStatus(result) == PGRES_TUPLES_OK && postgres_hub_copy_binary(data, rows, types, result);
+        if (!take(self, result, NULL, error))
+            return false;
+    }
+    if (!is_binary)
+        postgres_hub_copy_text(g_string_truncate(data, 0), rows, types);
+    g_autofree char *sql = g_strdup_printf("COPY %s (%s) FROM STDIN%s", table, columns, is_binary ? " BINARY" : "");
     if (!execute(self, sql, error))
         return false;
-    g_autoptr(GString) chunk = g_string_new(NULL);
     bool sent = true;
-    for (size_t i = 0; sent && i < rows->count; i++) {
-        postgres_hub_copy_line(chunk, batch_row(rows, i), types, rows->width);
-        if (chunk->len >= COPY_CHUNK || i + 1 == rows->count) {
-            sent = PQputCopyData(self->connection, chunk->str, (int)chunk->len) == 1;
-            g_string_truncate(chunk, 0);
-        }
-    }
-    if (PQputCopyEnd(self->connection, sent ? NULL : "the rows could not be sent") != 1)
-        return fail(self, NULL, error);
-    bool ok = take(self, PQgetResult(self->connection), NULL, error);
-    for (PGresult *rest; (rest = PQgetResult(self->connection));)
-        PQclear(rest);
-    return ok;
+    for (size_t done = 0; sent && done < data->len; done += COPY_CHUNK)
+        sent = PQputCopyData(self->connection, data->str + done, (int)MIN(COPY_CHUNK, data->len - done)) == 1;
+    return PQputCopyEnd(self->connection, sent ? NULL : "the rows could not be sent") == 1 || fail(self, NULL, error);
 }
 
-static bool run_bulk(Database *base, const char *sql, const Bulk *bulk, GError **error)
+static bool start_bulk(Database *base, const char *sql, const Bulk *bulk, Planner planner, GError **error)
 {
-    return postgres_run(base, &(Statement){.sql = sql, .rows = bulk->rows, .types = bulk->types}, NULL, error);
+    return start((Postgres *)base, &(Statement){.sql = sql, .rows = bulk->rows, .types = bulk->types}, planner, error);
+}
+
+/* The condition that spans the rows, if they are many and lie so close that one walk along the index costs less than a
+ * search for each. Else NULL. */
+static char *dense_range(const Bulk *bulk)
+{
+    enum { MOST_SPREAD = 4 };
+    const Batch *rows = bulk->rows;
+    if (bulk->types[0] != TYPE_INTEGER || rows->count < MANY_ROWS)
+        return NULL;
+    int64_t least = INT64_MAX, most = INT64_MIN;
+    for (size_t i = 0; i < rows->count; i++) {
+        int64_t id = value_to_int(batch_row(rows, i)[0]);
+        least = MIN(least, id);
+        most = MAX(most, id);
+    }
+    return (uint64_t)most - (uint64_t)least > MOST_SPREAD * rows->count
+               ? NULL
+               : g_strdup_printf("t.%s BETWEEN %" PRId64 " AND %" PRId64, bulk->columns[0], least, most);
 }
 
 /* With `=`, the planner may walk the whole index of a table that it believes to be small, and the rows for each entry.
@@ -176,9 +217,11 @@ static bool run_bulk(Database *base, const char *sql, const Bulk *bulk, GError *
 static bool postgres_update(Database *base, const Bulk *bulk, GError **error)
 {
     g_autofree char *pairs = bulk_pairs(bulk, 1, ", ", "r.c", 0);
-    g_autofree char *sql = g_strdup_printf("UPDATE %s t SET %s FROM {rows} WHERE t.%s = ANY (ARRAY[r.c0])", bulk->table,
-                                           pairs, bulk->columns[0]);
-    return run_bulk(base, sql, bulk, error);
+    g_autofree char *range = dense_range(bulk);
+    g_autofree char *sql =
+        g_strdup_printf("UPDATE %s t SET %s FROM {rows} WHERE t.%s = %s%s", bulk->table, pairs, bulk->columns[0],
+                        range ? "r.c0 AND " : "ANY (ARRAY[r.c0])", range ? range : "");
+    return start_bulk(base, sql, bulk, range ? PLANNER_HASHED : PLANNER_INDEXED, error);
 }
 
 /* A plain join would scan the rows once per row of a table that the planner believes to be empty. */
@@ -188,15 +231,15 @@ static bool postgres_remove(Database *base, const Bulk *bulk, GError **error)
     g_autofree char *sql = g_strdup_printf("DELETE FROM %s WHERE ctid = ANY (ARRAY(SELECT t.ctid FROM {rows}, "
                                            "LATERAL (SELECT ctid FROM %s WHERE %s OFFSET 0) t))",
                                            bulk->table, bulk->table, pairs);
-    return run_bulk(base, sql, bulk, error);
+    return start_bulk(base, sql, bulk, PLANNER_INDEXED, error);
 }
 
 static bool postgres_begin(Database *base, bool writing, GError **error)
 {
     ((Postgres *)base)->planner = PLANNER_INDEXED;
     return execute((Postgres *)base,
-                   writing ? "BEGIN ISOLATION LEVEL READ COMMITTED; " PLANNER("off")
-                           : "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY; " PLANNER("off"),
+                   writing ? "BEGIN ISOLATION LEVEL READ COMMITTED; " PLANNER_BY_INDEX
+                           : "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY; " PLANNER_BY_INDEX,
                    error);
 }
 
@@ -205,6 +248,8 @@ static bool postgres_commit(Database *base, bool durable, GError **error)
     /* Only a transaction that wrote waits for the log, and so for the commits before it. */
     static const char flush[] = "UPDATE navette_hub SET format = format; COMMIT";
     Postgres *self = (Postgres *)base;
+    if (!finish(self, NULL, error))
+        return false;
     if (PQtransactionStatus(self->connection) == PQTRANS_INERROR)
         return error_set(error, ERROR_HUB, "%s: the transaction was undone by an earlier error", base->label);
     bool must_flush = durable && self->unsynced;
@@ -218,7 +263,9 @@ static bool postgres_commit(Database *base, bool durable, GError **error)
 
 static void postgres_rollback(Database *base)
 {
-    execute((Postgres *)base, "ROLLBACK", NULL);
+    Postgres *self = (Postgres *)base;
+    finish(self, NULL, NULL);
+    execute(self, "ROLLBACK", NULL);
 }
 
 /* The server's own vacuum, log and backups decide when old rows leave its disks. */

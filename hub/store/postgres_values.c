@@ -6,11 +6,6 @@
 
 enum { NUMERIC_MOST_DIGITS = 16383, FRACTION_DIGITS = 6, YEAR_DIGITS = 4 };
 
-static bool is_plain_text(Value value)
-{
-    return g_utf8_validate_len(value.data, value.size, NULL);
-}
-
 static Fit fit_of_time(const char *text)
 {
     const char *point = strchr(text, '.');
@@ -32,7 +27,7 @@ Fit postgres_hub_fit(Type type, Value value)
     case TYPE_TEXT:
     case TYPE_JSON:
     case TYPE_CODE:
-        return is_plain_text(value) ? FIT_EXACT : FIT_ROUGH;
+        return value_is_utf8(value) ? FIT_EXACT : FIT_ROUGH;
     case TYPE_DECIMAL:
         if (value.size > NUMERIC_MOST_DIGITS)
             return FIT_NONE;
@@ -57,7 +52,7 @@ Oid postgres_hub_wire_type(Type type)
 static char *mended(Type type, Value value)
 {
     bool textual = type == TYPE_TEXT || type == TYPE_JSON || type == TYPE_CODE || type == TYPE_ANY;
-    return textual && value.data && !is_plain_text(value) ? g_utf8_make_valid(value.data, (gssize)value.size) : NULL;
+    return textual && value.data && !value_is_utf8(value) ? g_utf8_make_valid(value.data, (gssize)value.size) : NULL;
 }
 
 Value postgres_hub_wire_value(Arena *arena, Type type, Value value)
@@ -66,25 +61,63 @@ Value postgres_hub_wire_value(Arena *arena, Type type, Value value)
     return text ? value_copy(arena, value_of(text)) : value;
 }
 
-GString *postgres_hub_array(const Batch *rows, size_t column, Type type)
+static bool put_binary(GString *out, Oid oid, Type type, Value value)
 {
-    GString *out = g_string_sized_new(rows->count * sizeof(Value));
-    pg_put_array_head(out, postgres_hub_wire_type(type), rows->count);
-    for (size_t i = 0; i < rows->count; i++) {
-        Value value = batch_row(rows, i)[column];
-        g_autofree char *text = mended(type, value);
-        pg_put_bytes(out, text ? value_of(text) : value);
-    }
-    return out;
+    g_autofree char *text = mended(type, value);
+    return pg_put_binary(out, oid, text ? value_of(text) : value);
 }
 
-void postgres_hub_copy_line(GString *out, const Value *row, const Type *types, size_t width)
+static bool put_array(GString *out, Oid oid, const Batch *rows, size_t column, Type type)
 {
-    for (size_t i = 0; i < width; i++) {
-        g_autofree char *text = mended(types[i], row[i]);
-        copy_text_append(out, types[i], text ? value_of(text) : row[i]);
-        g_string_append_c(out, i + 1 < width ? '\t' : '\n');
+    pg_put_array_head(g_string_truncate(out, 0), oid, rows->count);
+    for (size_t i = 0; i < rows->count; i++)
+        if (!put_binary(out, oid, type, batch_row(rows, i)[column]))
+            return false;
+    return true;
+}
+
+Value postgres_hub_array(Arena *arena, const Batch *rows, size_t column, Type type, Type *sent_as)
+{
+    static const Oid oids[TYPE_ANY + 1] = {
+        [TYPE_INTEGER] = OID_INT8, [TYPE_DECIMAL] = OID_NUMERIC,       [TYPE_FLOAT] = OID_FLOAT8,
+        [TYPE_BOOLEAN] = OID_BOOL, [TYPE_TIMESTAMP] = OID_TIMESTAMPTZ, [TYPE_DATETIME] = OID_TIMESTAMP,
+        [TYPE_DATE] = OID_DATE,    [TYPE_BYTES] = OID_BYTEA,           [TYPE_UUID] = OID_UUID,
+        [TYPE_REF] = OID_INT8};
+    GString *out = g_string_sized_new(rows->count * sizeof(Value));
+    *sent_as = oids[type] && put_array(out, oids[type], rows, column, type) ? type : TYPE_TEXT;
+    if (*sent_as == TYPE_TEXT)
+        put_array(out, OID_TEXT, rows, column, type);
+    Value array = {out->str, out->len};
+    arena_own(arena, g_string_free(out, FALSE));
+    return array;
+}
+
+void postgres_hub_copy_text(GString *out, const Batch *rows, const Type *types)
+{
+    for (size_t r = 0; r < rows->count; r++) {
+        const Value *row = batch_row(rows, r);
+        for (size_t i = 0; i < rows->width; i++) {
+            g_autofree char *text = mended(types[i], row[i]);
+            copy_text_append(out, types[i], text ? value_of(text) : row[i]);
+            g_string_append_c(out, i + 1 < rows->width ? '\t' : '\n');
+        }
     }
+}
+
+bool postgres_hub_copy_binary(GString *out, const Batch *rows, const Type *types, const PGresult *columns)
+{
+    g_autofree Oid *oids = g_new(Oid, rows->width);
+    for (size_t i = 0; i < rows->width; i++)
+        oids[i] = PQftype(columns, (int)i);
+    pg_put_copy_head(out);
+    for (size_t r = 0; r < rows->count; r++) {
+        pg_put_integer(out, (int64_t)rows->width, sizeof(int16_t));
+        for (size_t i = 0; i < rows->width; i++)
+            if (!put_binary(out, oids[i], types[i], batch_row(rows, r)[i]))
+                return false;
+    }
+    pg_put_integer(out, -1, sizeof(int16_t));
+    return true;
 }
 
 static Value canonical(Arena *arena, Oid type, Value text)
