@@ -43,6 +43,13 @@ endif()
 
 add_executable(navette ${cli_sources})
 target_compile_options(navette PRIVATE ${warnings})
+# The loader looks for each symbol in the libraries in their order. These answer most, and libpq loads them anyway.
+foreach(name libc.so.6 libcrypto.so.3 libgnutls.so.30)
+  find_library(path_of_${name} ${name})
+  if(path_of_${name})
+    target_link_libraries(navette PRIVATE -Wl,--push-state,--no-as-needed,${path_of_${name}},--pop-state)
+  endif()
+endforeach()
 target_link_libraries(navette PRIVATE navette_core)
 
 include(cmake/install.cmake)

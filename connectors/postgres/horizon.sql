@@ -1,7 +1,8 @@
 -- The clocks, beside each open transaction that could write to this database.
 --
 -- Only pg_locks shows other roles' transactions, and prepared ones. Sessions are looked at first, so a start that we
--- are told is never later than that of the transaction that we then list. An id that ends in /0 is an idle session.
+-- are told is never later than that of the transaction that we then list.
+-- A session's transaction holds a lock on its own id; a prepared one comes once for each of its locks.
 -- Times are microseconds since 1970, as psqlODBC would drop a timestamp's offset.
 WITH sessions AS MATERIALIZED (SELECT pid, datid, usesysid, application_name, xact_start FROM pg_stat_get_activity(NULL))
 SELECT (date_part('epoch', now()) * '1e6')::bigint, (date_part('epoch', clock_timestamp()) * '1e6')::bigint,
@@ -10,10 +11,10 @@ SELECT (date_part('epoch', now()) * '1e6')::bigint, (date_part('epoch', clock_ti
        open.id, open.prepared, (date_part('epoch', open.start) * '1e6')::bigint
 FROM (SELECT datid FROM pg_stat_get_activity(pg_backend_pid())) here
 LEFT JOIN LATERAL
-          (SELECT DISTINCT l.virtualtransaction AS id, l.pid IS NULL AS prepared, s.xact_start AS start
+          (SELECT l.virtualtransaction AS id, l.pid IS NULL AS prepared, s.xact_start AS start
            FROM pg_lock_status() l LEFT JOIN sessions s ON s.pid = l.pid
-           WHERE (SELECT count(*) FROM sessions) > 0
-             AND l.virtualtransaction NOT LIKE '%/0' AND l.mode <> 'SIReadLock'
+           WHERE EXISTS (SELECT FROM sessions)
+             AND (l.virtualxid IS NOT NULL OR l.pid IS NULL) AND l.mode <> 'SIReadLock'
              AND CASE WHEN l.pid IS NULL THEN l.database = here.datid
                       WHEN s.pid IS NULL THEN true
                       ELSE s.datid = here.datid AND s.usesysid IS NOT NULL AND s.pid <> pg_backend_pid()

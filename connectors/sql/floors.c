@@ -14,7 +14,10 @@ int64_t sql_floors_advance(char **memory, int64_t clock_us, const OpenTransactio
 
     int64_t safe_us = clock_us;
     g_autoptr(GString) floors = g_string_new("");
+    g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
     for (size_t i = 0; i < count; i++) {
+        if (!g_hash_table_add(listed, (char *)open[i].id))
+            continue;
         const char *remembered = g_hash_table_lookup(known, open[i].id);
         int64_t floor_us = open[i].renamed ? last_safe_us : last_clock_us;
         if (remembered)
