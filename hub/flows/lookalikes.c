@@ -113,8 +113,8 @@ static size_t weigh(const Lookalikes *self, const Record *record, const Row *row
     /* The hub has read every old row of a source. It keeps no values of a withdrawn or erased record. */
     bool was_known = flow_row_is_old(flow, row) && (had_key || flow->binding->direction & DIRECTION_IMPORT);
     bool is_blank = record->deleted_us && (flow->entity->derived || record->flags & RECORD_FORGOTTEN);
-    /* Of a record that has changed keys, the hub remembers only the last two. */
-    bool has_moved = !record->deleted_us && !value_is_null(record->links[flow->binding->index].former_key);
+    /* Of a record that has changed keys, the hub remembers only the last two; of a deleted one, the last. */
+    bool has_moved = !value_is_null(record->links[flow->binding->index].former_key);
     bool may_be = had_key ? was_known || is_blank || likeness.same
                           : likeness.same > (was_known || has_moved ? 0 : likeness.different);
     return may_be ? 2 * likeness.same + had_key : 0;

@@ -369,13 +369,16 @@ def test_resync_asks_of_a_row_that_may_or_may_not_be_new(plain, reusing, answer,
     assert people(reusing)[2:] == expected
 
 
-def lose_two_keys(plain, small):
+def lose_two_keys(plain, small, is_deleted=False):
     """erp goes back to before c0 twice beat its delete there."""
     plain.sync()
     restore = back_up(small.erp.raw)
     for city in ("Lyon", "Nice"):
         small.erp.sql("DELETE FROM tiers WHERE nom = 'c0'")
         small.crm.sql("UPDATE customers SET city = ? WHERE name = 'c0'", city)
+        plain.sync()
+    if is_deleted:
+        small.crm.sql("DELETE FROM customers WHERE name = 'c0'")
         plain.sync()
     restore()
 
@@ -391,8 +394,9 @@ def test_resync_finds_a_row_whose_record_has_had_two_keys_since(plain, small, ma
     assert [city for _, _, city in small.agreed()[0]] == ["Nice", "Paris", "Paris"]
 
 
-def test_resync_asks_of_such_a_row_although_it_was_much_edited_since(plain, small):
-    lose_two_keys(plain, small)
+@pytest.mark.parametrize("is_deleted", [False, True])
+def test_resync_asks_of_such_a_row_although_it_was_much_edited_since(plain, small, is_deleted):
+    lose_two_keys(plain, small, is_deleted)
     small.erp.sql("UPDATE tiers SET courriel = 'edited' WHERE nom = 'c0'")
     assert "customer:1000=hub:1" in plain.run("resync", "erp", exit=1).stdout
 
