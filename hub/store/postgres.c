@@ -277,9 +277,12 @@ static bool postgres_scrub(Database *base, GError **error)
 
 static bool postgres_claim(Database *base, GError **error)
 {
+    /* The default method is far slower over a large value. */
+    static const char compression[] = "SELECT set_config(name, 'lz4', false) FROM pg_settings "
+                                      "WHERE name = 'default_toast_compression' AND 'lz4' = ANY (enumvals)";
     const char *encoding = PQparameterStatus(((Postgres *)base)->connection, "server_encoding");
     if (g_strcmp0(encoding, "UTF8") == 0 || g_strcmp0(encoding, "SQL_ASCII") == 0)
-        return true;
+        return execute((Postgres *)base, compression, error);
     error_set(error, ERROR_HUB, "%s has the encoding %s, which cannot hold every text", base->label, encoding);
     return error_hint(error, "Give the hub a database created with ENCODING 'UTF8'.");
 }
