@@ -5,7 +5,8 @@
 #include "hub/base/error.h"
 
 #define MOST_ROWS_WITHOUT_COPY 256 /* COPY is faster for each row, but takes three round trips or four. */
-#define MOST_ROWS_UNFOLDED 64      /* Beyond that, planning a subquery costs less than parsing each row's stamp. */
+#define MOST_BYTES_WITHOUT_COPY ((size_t)256 << 10)
+#define MOST_ROWS_UNFOLDED 64 /* Beyond that, planning a subquery costs less than parsing each row's stamp. */
 enum { BEHAVIOUR_WIDTH = 5 };
 
 /* Asked in each transaction, as a trigger may be added while we run. The question goes with the next statement, after
@@ -178,6 +179,15 @@ static bool is_by_primary_key(const Shape *shape)
            ((const PgTable *)table->private_data)->plain;
 }
 
+static bool is_worth_copying(const Piece *piece)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < piece->count && piece->count <= MOST_ROWS_WITHOUT_COPY; i++)
+        for (size_t k = 0; k < piece->n_columns; k++)
+            bytes += batch_row(piece->changes->rows, piece->rows[i])[piece->columns[k]].size;
+    return piece->count > MOST_ROWS_WITHOUT_COPY || bytes > MOST_BYTES_WITHOUT_COPY;
+}
+
 static bool write_whole(Postgres *self, const Piece *const *pieces, size_t count, const char **objection,
                         GError **error)
 {
@@ -187,8 +197,7 @@ static bool write_whole(Postgres *self, const Piece *const *pieces, size_t count
     g_autofree const Piece **others = g_new(const Piece *, count);
     size_t n_others = 0;
     for (size_t i = 0; i < count && !*objection; i++) {
-        if (changes->operation != OPERATION_INSERT || pieces[i]->count <= MOST_ROWS_WITHOUT_COPY ||
-            !pg_can_copy(pieces[i]))
+        if (changes->operation != OPERATION_INSERT || !is_worth_copying(pieces[i]) || !pg_can_copy(pieces[i]))
             others[n_others++] = pieces[i];
         else if (!try_copy(self, pieces[i], objection, error))
             return false;

@@ -58,7 +58,7 @@ static bool drain(Flow *flow, PortScan *scan, RowsTaker take, void *data, GError
         rows = next.rows;
         next.rows = spent;
         next.rows.findings = is_first ? NULL : scouting_start(flow);
-        site_send(site, read_next, &next, rows.count >= LONG_BATCH);
+        site_send(site, read_next, &next, rows.count >= LONG_BATCH || arena_size(rows.arena) >= BATCH_MAX_BYTES / 2);
         if (flow->reading)
             flow->reading->last_loaded = 0;
         looks_drop(flow->cycle, false);

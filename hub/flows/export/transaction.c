@@ -43,6 +43,11 @@ static void *pretend(void *data)
     return NULL;
 }
 
+static bool is_long(const Shipment *shipment)
+{
+    return shipment->n_writes >= LONG_WRITE || arena_size(shipment->records->arena) >= BATCH_MAX_BYTES / 2;
+}
+
 static bool expects_refusals(const Delivery *delivery)
 {
     const Flow *flow = delivery->flow;
@@ -66,11 +71,11 @@ static bool send_writes(Delivery *delivery, GError **error)
     Connector *connector = delivery->site->connector;
     connector->expects_refusals = expects_refusals(delivery);
     connector->may_hope = delivery->most_hauled && !connector->expects_refusals; /* One would cost the whole haul. */
-    site_send(delivery->site, delivery_is_real(delivery) ? write_batch : pretend, delivery,
-              shipment->n_writes >= LONG_WRITE);
-    /* What the hub does meanwhile goes to disk meanwhile too, so the system does not wait for it at its commit. In a haul, the hub has no time for that, and its checkpoints will do it. */
+    site_send(delivery->site, delivery_is_real(delivery) ? write_batch : pretend, delivery, is_long(shipment));
+    /* What the hub does meanwhile goes to disk meanwhile too, so the system does not wait for it at its commit. In a
+     * haul, the hub has no time for that, and its checkpoints will do it. */
     const Shipment *before = delivery->done ? delivery->done : delivery->haul.last;
-    bool had_done = before && before->n_writes >= LONG_WRITE;
+    bool had_done = before && is_long(before);
     bool ok = lineup_run_ahead(delivery, error) && (!had_done || cycle_commit(cycle, !delivery->haul.count, error));
     site_wait(delivery->site);
     connector->may_hope = connector->expects_refusals = false;
