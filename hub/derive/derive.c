@@ -107,6 +107,8 @@ static bool run_job(Job *job, const Inputs *inputs, GError **error)
     if (job->state.basis != basis && !start_over(job, error))
         return false;
     job->anew = job->state.definition != inputs->hash || was_away(job);
+    if (!job->anew)
+        store_expect_scattered(job->store);
     if (!runs[derived->kind](job, error))
         return false;
     job->state = (JobState){basis, inputs->hash, job->now_us, job->state.tally};

@@ -204,15 +204,15 @@ static bool find_pages(const Pass *pass, const Run *runs, size_t count, Page *pa
         batch_append(sought, (Value[]){digest_value(&runs[i].entries[0]->key),
                                        value_of(changes_members(runs + i, 1) ? "1" : "0")});
     if (!job_query_rows(job, TYPES + AT_DIGEST, sought, pass->found, error,
-                        "SELECT r.n, digest, CASE WHEN crowd IS NULL OR (r.c1 = 1 AND digest = r.c0) THEN holders END "
-                        "FROM {rows} LEFT JOIN navette_unify ON owner = %" PRId64
-                        " AND digest = (SELECT digest FROM navette_unify WHERE owner = %" PRId64
-                        " AND digest <= r.c0 ORDER BY digest DESC LIMIT 1)",
-                        job->owner, job->owner))
+                        "SELECT r.n, (SELECT CASE WHEN crowd IS NULL OR (r.c1 = 1 AND digest = r.c0) THEN holders "
+                        "ELSE digest END FROM navette_unify WHERE owner = %" PRId64
+                        " AND digest <= r.c0 ORDER BY digest DESC LIMIT 1) FROM {rows}",
+                        job->owner))
         return false;
     for (size_t i = 0; i < pass->found->count; i++) {
         const Value *row = batch_row(pass->found, i);
-        pages[value_to_int(row[0])] = (Page){row[1], row[2]};
+        Value first = {row[1].data, MIN(row[1].size, sizeof(Digest))};
+        pages[value_to_int(row[0])] = (Page){first, row[1].size > first.size ? row[1] : VALUE_NULL};
     }
     return true;
 }
@@ -231,7 +231,7 @@ static bool apply_runs(const Run *runs, size_t count, void *data, GError **error
 {
     Links *links = data;
     g_auto(Pass) pass = {.graph = links->graph,
-                         .found = batch_new(3),
+                         .found = batch_new(2),
                          .removed = batch_new(2),
                          .added = batch_new(WIDTH),
                          .ties = g_string_sized_new(count * sizeof(Tie)),

@@ -68,6 +68,7 @@ struct DatabaseType {
     void (*unlock)(Database *self);
 
     bool (*begin)(Database *self, bool writing, GError **error);
+    void (*expect_scattered)(Database *self);                     /* May be NULL. */
     bool (*commit)(Database *self, bool durable, GError **error); /* Also called with no transaction open. */
     void (*rollback)(Database *self);
     /* Outside a transaction. Removes what deleted rows left in the files, as far as the engine lets us. */

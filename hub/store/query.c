@@ -75,6 +75,12 @@ bool store_table_exists(Store *store, const char *name, bool *exists, GError **e
     return ok;
 }
 
+void store_expect_scattered(Store *store)
+{
+    if (store->database->type->expect_scattered)
+        store->database->type->expect_scattered(store->database);
+}
+
 bool store_insert(Store *store, const char *table, const char *columns, const Type *types, const Batch *rows,
                   GError **error)
 {

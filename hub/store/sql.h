@@ -47,6 +47,9 @@ const char *store_owner_name(const Store *store, int64_t id);
 bool store_script(Store *store, const char *sql, GError **error);
 bool store_table_exists(Store *store, const char *name, bool *exists, GError **error);
 
+/* Says that the open transaction will touch rows all over the hub. It may then take more memory, until it ends. */
+void store_expect_scattered(Store *store);
+
 /* Inserts `rows` by the engine's bulk path. `columns` is their list in SQL, such as "hub_id, token". */
 bool store_insert(Store *store, const char *table, const char *columns, const Type *types, const Batch *rows,
                   GError **error);

@@ -14,9 +14,12 @@
 enum { MOST_CACHED_STATEMENTS = 256, RETRY_MS = 5, PRIVATE_FILE = 0600 };
 enum { MOST_UPSERTS = 1024 }; /* SQLite keeps in memory a copy of each page that such a statement changes. */
 
+#define USUAL_CACHE "PRAGMA cache_size = -16000;"
+#define WIDE_CACHE "PRAGMA cache_size = -96000;"
+
 /* A commit is not synced unless it is asked to be durable. */
-static const char SETTINGS[] = "PRAGMA cache_size = -16000; PRAGMA synchronous = NORMAL;"
-                               "PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 134217728;";
+static const char SETTINGS[] = USUAL_CACHE "PRAGMA synchronous = NORMAL;"
+                                           "PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 134217728;";
 
 typedef struct {
     Database base;
@@ -27,6 +30,7 @@ typedef struct {
     const Statement *current;
     int lock_file; /* -1 unless the lock is held. */
     bool scratch;
+    bool has_wide_cache;
 } Sqlite;
 
 static const DatabaseType sqlite_type;
@@ -197,17 +201,30 @@ static bool sync_log(Sqlite *self, GError **error)
     return true;
 }
 
+/* A changed page that leaves the cache, and is changed again, makes the commit read and rewrite the log from there. */
+static void sqlite_expect_scattered(Database *base)
+{
+    ((Sqlite *)base)->has_wide_cache = execute((Sqlite *)base, WIDE_CACHE, NULL);
+}
+
+static void narrow_cache(Sqlite *self)
+{
+    self->has_wide_cache = self->has_wide_cache && !execute(self, USUAL_CACHE, NULL);
+}
+
 static bool sqlite_commit(Database *base, bool durable, GError **error)
 {
     Sqlite *self = (Sqlite *)base;
     if (base->in_transaction && !sqlite_script(base, "COMMIT", error))
         return false;
+    narrow_cache(self);
     return !durable || self->scratch || sync_log(self, error);
 }
 
 static void sqlite_rollback(Database *base)
 {
     execute((Sqlite *)base, "ROLLBACK", NULL);
+    narrow_cache((Sqlite *)base);
 }
 
 /* secure_delete clears a deleted row, but not the copies that it left behind when pages were rebalanced. */
@@ -370,6 +387,7 @@ static const DatabaseType sqlite_type = {
     .try_lock = sqlite_try_lock,
     .unlock = sqlite_unlock,
     .begin = sqlite_begin,
+    .expect_scattered = sqlite_expect_scattered,
     .commit = sqlite_commit,
     .rollback = sqlite_rollback,
     .scrub = sqlite_scrub,
