@@ -41,6 +41,17 @@ static bool queue(SqlConnector *sql, const char *text, const Value *parameters, 
     return pg_queue((Postgres *)sql, &(Call){.sql = text, .values = parameters, .count = count, .out = out}, error);
 }
 
+static bool insist(SqlConnector *sql, const char *text, Value parameter, GError *complaint, GError **error)
+{
+    Postgres *self = (Postgres *)sql;
+    g_autofree char *counted = g_strconcat(text, " RETURNING 1", NULL);
+    bool ok = queue(sql, counted, &parameter, 1, self->insisted, error);
+    g_clear_error(&self->complaint);
+    self->complaint = complaint;
+    self->n_insisted++;
+    return ok;
+}
+
 static bool control(SqlConnector *sql, const char *text, GError **error)
 {
     Postgres *self = (Postgres *)sql;
@@ -67,6 +78,7 @@ static const char *vet(SqlConnector *sql, const Column *column, Value value)
 static const Driver driver = {
     .query = query,
     .queue = queue,
+    .insist = insist,
     .control = control,
     .has_table = pg_has_table,
     .apply = pg_apply,
@@ -84,6 +96,8 @@ static void close_connection(Connector *connector)
     sql_bulk_forget(&self->sql);
     g_ptr_array_unref(self->queued);
     g_ptr_array_unref(self->after_copy);
+    g_clear_error(&self->complaint);
+    batch_free(self->insisted);
     g_hash_table_unref(self->described);
     g_hash_table_unref(self->answers);
     g_free(self->charset);
@@ -101,6 +115,7 @@ static Connector *open_connection(const System *system, GError **error)
         .base = {.type = &postgres_connector, .system = system}, .dialect = &pg_dialect, .driver = &driver};
     self->queued = g_ptr_array_new();
     self->after_copy = g_ptr_array_new_with_free_func(g_free);
+    self->insisted = batch_new(1);
     self->answers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)batch_free);
     self->described = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)table_free);
     g_autoptr(Connector) connector = &self->sql.base;
@@ -162,7 +177,8 @@ static void forget_transaction(Postgres *self)
 {
     self->in_transaction = false;
     self->transaction++;
-    self->loose_scans = 0;
+    self->loose_scans = self->n_insisted = 0;
+    batch_clear(self->insisted);
     g_hash_table_remove_all(self->answers);
     self->behaviour.fresh = false;
     sql_bulk_forget(&self->sql);

@@ -191,7 +191,12 @@ PGresult *pg_answer(Postgres *self, GError **error)
     g_autoptr(PGresult) result = pg_send(self, error) && pg_skip_to_last(self, error) ? pg_next(self, error) : NULL;
     if (result && self->queued->pdata[self->queued->len - 1])
         read_rows(result, self->queued->pdata[self->queued->len - 1]);
-    return result && pg_drain(self, error) ? g_steal_pointer(&result) : NULL;
+    if (!result || !pg_drain(self, error))
+        return NULL;
+    if (self->insisted->count == self->n_insisted)
+        return g_steal_pointer(&result);
+    g_propagate_error(error, g_error_copy(self->complaint));
+    return NULL;
 }
 
 bool pg_flush(Postgres *self, GError **error)

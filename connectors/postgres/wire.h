@@ -44,7 +44,10 @@ typedef struct {
     Scan *reader;          /* The scan whose FETCH that is, or NULL. */
     int64_t hoped;         /* The rows of a COPY whose answer is still to be read; or 0. */
     GPtrArray *after_copy; /* Statements (char *) that wait for it. */
-    char refusal[6];       /* After an error that a row may have caused, its SQLSTATE; else empty. */
+    GError *complaint;     /* For when `insisted` does not get `n_insisted` rows from the queued statements; or NULL. */
+    Batch *insisted;
+    size_t n_insisted;
+    char refusal[6]; /* After an error that a row may have caused, its SQLSTATE; else empty. */
 
     bool in_transaction, reads_only;
     unsigned mode;

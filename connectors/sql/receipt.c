@@ -120,11 +120,16 @@ bool sql_receipt_advance(Connector *connector, const Receipt *receipt, int64_t e
                     receipt->counter, receipt->written, receipt->binding, expected);
     sql_append_placeholder(sql, self->dialect, 1);
     Value hub = value_of(receipt->hub);
+    g_autoptr(GError) complaint = NULL;
+    error_set(&complaint, ERROR_SYSTEM, "the counter in " SQL_RECEIPT_TABLE " is no longer %" G_GINT64_FORMAT,
+              expected);
+    error_hint(&complaint, "The system was restored during the cycle, or a copy of this hub writes to it.");
+    if (connector->may_hope && self->driver->insist)
+        return self->driver->insist(self, sql->str, hub, g_steal_pointer(&complaint), error);
     int64_t matched = 0;
     if (!self->driver->query(self, sql->str, &hub, 1, NULL, &matched, error))
         return false;
-    if (matched == 1)
-        return true;
-    error_set(error, ERROR_SYSTEM, "the counter in " SQL_RECEIPT_TABLE " is no longer %" G_GINT64_FORMAT, expected);
-    return error_hint(error, "The system was restored during the cycle, or a copy of this hub writes to it.");
+    if (matched != 1)
+        g_propagate_error(error, g_steal_pointer(&complaint));
+    return matched == 1;
 }

@@ -56,6 +56,9 @@ typedef struct {
     /* Optional. Like `query`, but held back until the next `query`, which also fills this `out` or fails for it. */
     bool (*queue)(SqlConnector *self, const char *sql, const Value *parameters, size_t count, Batch *out,
                   GError **error);
+    /* Optional. Like `queue`, for an UPDATE. If it matches no row, that `query` fails with `complaint`, which it takes.
+     */
+    bool (*insist)(SqlConnector *self, const char *sql, Value parameter, GError *complaint, GError **error);
     /* Optional. Like `query` for a savepoint statement, which the driver may hold back and send with the next one. */
     bool (*control)(SqlConnector *self, const char *sql, GError **error);
     /* Outside a transaction. Whether one of our own tables exists. */

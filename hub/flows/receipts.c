@@ -93,6 +93,15 @@ static bool is_owed(const Flow *flow)
     return flow->progress->owes_receipt && (flow->reading || (flow->writing && flow_is_up(flow)));
 }
 
+static bool advance_in_hope(Connector *connector, const Receipt *receipt, int64_t expected, GError **error)
+{
+    connector->may_hope = true;
+    bool ok = connector->type->receipt_advance(connector, receipt, expected, error);
+    connector->may_hope = false;
+    return ok;
+}
+
+/* If one of them is refused the others may stand, which is harmless: an import's receipt may be ahead of the hub. */
 static bool advance_owed(Site *site, GError **error)
 {
     Connector *connector = site->connector;
@@ -102,8 +111,7 @@ static bool advance_owed(Site *site, GError **error)
         const Flow *flow = site_flow_at(site, i);
         const Progress *progress = flow->progress;
         Receipt receipt = receipt_of(flow, progress->counter + 1, progress->written);
-        if (is_owed(flow) &&
-            !ASK(site, connector->type->receipt_advance(connector, &receipt, receipt.counter - 1, error)))
+        if (is_owed(flow) && !ASK(site, advance_in_hope(connector, &receipt, receipt.counter - 1, error)))
             return false;
     }
     return site_commit(site, error);
@@ -136,6 +144,12 @@ bool receipt_cover_write(const Flow *flow, int64_t counter, GError **error)
     Connector *connector = flow->site->connector;
     Receipt receipt = receipt_of(flow, counter + 1, counter + 1);
     return connector->type->receipt_advance(connector, &receipt, counter, error);
+}
+
+bool receipt_cover_lock(const Flow *flow, int64_t counter, GError **error)
+{
+    Receipt receipt = receipt_of(flow, counter + 1, counter + 1);
+    return advance_in_hope(flow->site->connector, &receipt, counter, error);
 }
 
 bool receipt_mark(Flow *flow, GError **error)

@@ -15,6 +15,8 @@ bool receipts_recover(Site *site, GError **error);
 bool receipts_cover_merges(Site *site, GError **error);
 /* In the transaction of a batch. Call it outside the hub's mutex, with what `counter` was inside it. */
 bool receipt_cover_write(const Flow *flow, int64_t counter, GError **error);
+/* The same, where a read follows that may fail in its place. */
+bool receipt_cover_lock(const Flow *flow, int64_t counter, GError **error);
 /* Advances the receipt as a batch that wrote no row. */
 bool receipt_mark(Flow *flow, GError **error);
 /* After inserts into a system that has no receipts, marks another's. A restored hub would otherwise repeat them. */

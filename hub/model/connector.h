@@ -212,7 +212,8 @@ struct ConnectorType {
      * connection's first call, and if one is `pending`, it waits for a commit in flight on those receipts. With
      * `create`, it first makes the table and the rows that are missing. */
     bool (*receipts_read)(Connector *self, Receipt *receipts, size_t count, bool create, GError **error);
-    /* In a write transaction. Stores `receipt` if the counter there is `expected`; otherwise sets ERROR_SYSTEM. */
+    /* In a write transaction. Stores `receipt` if the counter there is `expected`; otherwise sets ERROR_SYSTEM. Under
+     * `may_hope`, the next call that asks the system anything may fail in its place; a commit has then been made. */
     bool (*receipt_advance)(Connector *self, const Receipt *receipt, int64_t expected, GError **error);
 
     /* Optional, in a write transaction. If the table is empty, locks it and sets its secondary indexes and foreign

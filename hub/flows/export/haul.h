@@ -21,6 +21,8 @@ typedef struct {
 /* Takes a shipment that has just been written, once the one before is settled. */
 void haul_add(Haul *haul, Shipment *shipment);
 bool haul_settle(Haul *haul, GError **error);
+/* How many batches may precede the last in a transaction, after one in which `length` could. */
+int haul_next_length(const Flow *flow, int length);
 /* Whether it holds fewer than `most` batches, and has not held its locks for long. */
 bool haul_has_room(const Haul *haul, int most);
 /* Each empties it. haul_abandon() is for a transaction that was surely rolled back. */

@@ -10,7 +10,7 @@
 #include "hub/flows/reuse.h"
 #include "hub/model/key.h"
 
-enum { LONG_WRITE = 256, LONGEST_HAUL = 16 };
+enum { LONG_WRITE = 256 };
 
 static void *write_batch(void *data)
 {
@@ -102,7 +102,7 @@ static void replace_error(GError **error, GError *worse)
 /* The first transaction that is undone may only have hoped in vain. After a second, each batch has its own. */
 static void lengthen_hauls(Delivery *delivery)
 {
-    delivery->most_hauled = delivery->n_undone > 1 ? 0 : MIN(2 * delivery->most_hauled + 1, LONGEST_HAUL);
+    delivery->most_hauled = delivery->n_undone > 1 ? 0 : haul_next_length(delivery->flow, delivery->most_hauled);
 }
 
 static bool commit_both(Delivery *delivery, GError **error)
@@ -163,6 +163,14 @@ static bool settle_meanwhile(void *delivery, GError **error)
     return lineup_settle(delivery, error);
 }
 
+/* Rows that are locked are nearly always written, so the receipt goes in the same round trip. */
+static bool cover_with_lock(Delivery *delivery, GError **error)
+{
+    if (!delivery_has_transactions(delivery) || !delivery->site->has_receipts || delivery->is_covered)
+        return true;
+    return delivery->is_covered = ASK(delivery->site, receipt_cover_lock(delivery->flow, delivery->counter, error));
+}
+
 /* A transaction of its own is begun only once there is a row to lock or to write. */
 static bool plan_and_write(Delivery *delivery, bool locks, bool *has_begun, GError **error)
 {
@@ -171,6 +179,8 @@ static bool plan_and_write(Delivery *delivery, bool locks, bool *has_begun, GErr
     bool is_watched = is_own && (locks || shipment_has(shipment, DUTY_INSERT)) && reuse_is_watched(delivery->flow);
     *has_begun = is_own && (locks || is_watched);
     if ((*has_begun && !site_begin(delivery->site, BEGIN_WRITE, error)) || (is_watched && !catch_up(delivery, error)))
+        return false;
+    if (locks && !cover_with_lock(delivery, error))
         return false;
     if (locks && !shipment_lock(shipment, (Chore){delivery->done ? settle_meanwhile : NULL, delivery}, error))
         return false;
