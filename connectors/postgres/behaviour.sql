@@ -5,10 +5,12 @@ SELECT c.relkind = ANY ('{r,p}') AND NOT c.relhasrules AND NOT row_security_acti
            AND (c.relkind = 'p' OR NOT c.relhassubclass) AS direct,
        coalesce(t.before_insert, false), coalesce(t.after_insert, false), coalesce(t.after_update, false),
        (SELECT string_agg(concat(atttypid, ' ', atttypmod, ' ', atthasdef, ','), '' ORDER BY attnum)
-        FROM pg_attribute WHERE attrelid = c.oid AND attnum > '0' AND NOT attisdropped) AS signature
-FROM (SELECT bool_or(tgtype & '7' = '7') AS before_insert, bool_or(tgtype & '6' = '4') AS after_insert,
-             bool_or(tgtype & '18' = '16' AND NOT starts_with(tgname, 'navette_')) AS after_update
-      FROM pg_trigger
+        FROM pg_attribute WHERE attrelid = c.oid AND attnum > '0' AND NOT attisdropped) AS signature,
+       t.checks_inserts
+FROM (SELECT bool_or(tgtype & '7' = '7') AS before_insert, bool_or(tgtype & '6' = '4' AND NOT checks) AS after_insert,
+             bool_or(tgtype & '18' = '16' AND NOT checks AND NOT starts_with(tgname, 'navette_')) AS after_update,
+             bool_or(tgtype & '6' = '4' AND checks) AS checks_inserts
+      FROM pg_trigger, LATERAL (SELECT tgisinternal AND tgfoid < '16384') built_in (checks)
       WHERE tgrelid = ANY (array_append(ARRAY(SELECT relid::oid FROM pg_partition_tree($1::oid)), $1::oid))
-        AND NOT (tgisinternal AND tgfoid < '16384') AND tgenabled <> 'D') t
+        AND tgenabled <> 'D') t
 LEFT JOIN pg_class c ON c.oid = $1::oid

@@ -173,6 +173,10 @@ bool pg_copy(Postgres *self, const Piece *piece, bool has_keys, bool *all, GErro
     if (!spell_rows(self, &keyed, has_keys, data, &is_binary, error))
         return false;
     g_string_append(sql, is_binary ? ") FROM STDIN (FORMAT binary)" : ") FROM STDIN");
+    /* Before version 17, COPY's buffer of a thousand rows clogs a hash table that each check of a foreign key uses, in
+     * about every other session. A volatile condition makes it do without the buffer. */
+    if (self->behaviour.checks_inserts && PQserverVersion(self->connection) < 170000)
+        g_string_append(sql, " WHERE random() >= 0");
     if (!pg_copy_begin(self, sql->str, error) || !send_data(self, data, error))
         return false;
     /* While the server is at work. */

@@ -23,6 +23,7 @@ typedef struct {
     bool fresh;  /* It was asked in this transaction. */
     bool direct; /* No view, rule, row policy or inheritance. */
     bool before_insert, after_insert, after_update;
+    bool checks_inserts; /* It has a foreign key. */
     bool as_described;
 } Behaviour;
 

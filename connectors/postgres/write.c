@@ -7,7 +7,12 @@
 #define MOST_ROWS_WITHOUT_COPY 256 /* COPY is faster for each row, but takes three round trips or four. */
 #define MOST_BYTES_WITHOUT_COPY ((size_t)256 << 10)
 #define MOST_ROWS_UNFOLDED 64 /* Beyond that, planning a subquery costs less than parsing each row's stamp. */
-enum { BEHAVIOUR_WIDTH = 5 };
+enum { BEHAVIOUR_WIDTH = 6 };
+
+static bool knows_behaviour(const Postgres *self, const Table *table)
+{
+    return self->behaviour.table == table && self->behaviour.fresh;
+}
 
 /* Asked in each transaction, as a trigger may be added while we run. The question goes with the next statement, after
  * which learn_behaviour() takes the answer. */
@@ -20,7 +25,7 @@ static bool ask_behaviour(Postgres *self, const Table *table, Batch *answer, GEr
                  1,
                  NULL,
                  answer};
-    return (self->behaviour.table == table && self->behaviour.fresh) || pg_queue(self, &call, error);
+    return knows_behaviour(self, table) || pg_queue(self, &call, error);
 }
 
 static void learn_behaviour(Postgres *self, const Table *table, const Batch *answer)
@@ -33,6 +38,7 @@ static void learn_behaviour(Postgres *self, const Table *table, const Batch *ans
             .before_insert = sql_is_true(answer->values[1]),
             .after_insert = sql_is_true(answer->values[2]),
             .after_update = sql_is_true(answer->values[3]),
+            .checks_inserts = sql_is_true(answer->values[5]),
             .as_described = !g_strcmp0(answer->values[4].data, ((const PgTable *)table->private_data)->signature)};
 }
 
@@ -133,7 +139,7 @@ static bool takes_copy(const Postgres *self, const Table *table)
 static bool ask_about_copy(Postgres *self, const Piece *piece, bool *has_keys, GError **error)
 {
     const Table *table = piece->changes->shape->table;
-    if (self->behaviour.table == table && self->behaviour.fresh)
+    if (knows_behaviour(self, table))
         return true;
     *has_keys = takes_copy(self, table);
     g_autoptr(Batch) behaviour = batch_new(BEHAVIOUR_WIDTH);
