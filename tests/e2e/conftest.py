@@ -81,3 +81,16 @@ def mailbox():
     box.start()
     yield box
     box.stop()
+
+
+@pytest.fixture
+def reusing(plain):
+    """Two tables that give a deleted row's key to the next, with two people in each."""
+    systems = [plain.system(name, "sqlite") for name in ("one", "two")]
+    for system in systems:
+        system.create("t", "id INTEGER PRIMARY KEY, name TEXT, city TEXT, job TEXT", stamp="at")
+    fields = dict.fromkeys(["name", "city", "job"], "text")
+    plain.entity("t", fields, {system.name: {"changed": "at"} for system in systems}, match="none")
+    systems[0].load("t", list(fields), [("Ann", "Oslo", "cook"), ("Bob", "Rome", "poet")])
+    plain.sync()
+    return systems

@@ -48,3 +48,17 @@ def age(system, *tables):
 def the_reject(world):
     [reject] = world.json("rejects")
     return reject
+
+
+def people(systems):
+    [rows] = {tuple(system.sql("SELECT name, city FROM t ORDER BY name")) for system in systems}
+    return list(rows)
+
+
+def add_cooks(plain, two, key="INTEGER PRIMARY KEY"):
+    """A segment of the `reusing` fixture's people."""
+    two.create("cooks", f"id {key}, name TEXT")
+    plain.config["entities"]["cooks"] = {
+        "segment": {"of": "t", "rule": {"field": "job", "in": ["cook"]}, "carry": ["name"]},
+        "systems": {"two": {"columns": {"name": "name"}}},
+    }
