@@ -76,65 +76,85 @@ static bool spell(const Piece *piece, size_t row, size_t first, size_t end, bool
     return true;
 }
 
-/* The rows without their keys, which may not be drawn yet. */
+/* Some columns of each row, as COPY takes them. */
 typedef struct {
-    bool is_binary;
+    size_t first, end;
     GString *bytes;
     size_t *starts; /* One per row, and then the end. */
-} Tails;
+} Part;
 
-static bool spell_tails(const Piece *piece, bool is_binary, Tails *tails)
+static Part part_make(const Piece *piece, size_t first, size_t end)
 {
-    tails->is_binary = is_binary;
-    g_string_truncate(tails->bytes, 0);
-    for (size_t i = 0; i < piece->count; i++) {
-        if (!spell(piece, piece->rows[i], piece->changes->shape->n_key, piece->n_columns, is_binary, tails->bytes))
-            return false;
-        tails->starts[i + 1] = tails->bytes->len;
-    }
-    return true;
+    return (Part){first, end, g_string_new(""), g_new0(size_t, piece->count + 1)};
 }
 
-static bool join_keys(const Piece *piece, const Tails *tails, GString *data)
+static void part_clear(Part *part)
 {
-    g_string_truncate(data, 0);
-    if (tails->is_binary)
-        pg_put_copy_head(data);
+    g_string_free(part->bytes, TRUE);
+    g_free(part->starts);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Part, part_clear)
+
+static bool spell_part(const Piece *piece, bool is_binary, Part *part)
+{
+    g_string_truncate(part->bytes, 0);
     for (size_t i = 0; i < piece->count; i++) {
-        if (tails->is_binary)
-            pg_put_integer(data, (int64_t)piece->n_columns, sizeof(int16_t));
-        if (!spell(piece, piece->rows[i], 0, piece->changes->shape->n_key, tails->is_binary, data))
+        if (!spell(piece, piece->rows[i], part->first, part->end, is_binary, part->bytes))
             return false;
-        buffer_append(data, tails->bytes->str + tails->starts[i], tails->starts[i + 1] - tails->starts[i]);
+        part->starts[i + 1] = part->bytes->len;
     }
-    if (tails->is_binary)
-        pg_put_integer(data, -1, sizeof(int16_t));
     return true;
 }
 
 /* Drawing keys waits for the COPY before, so all that can be done without them comes first. */
-static bool spell_rows(Postgres *self, const Piece *piece, bool has_keys, GString *data, bool *is_binary,
+static bool spell_rows(Postgres *self, const Piece *piece, bool has_keys, Part *keys, Part *rest, bool *is_binary,
                        GError **error)
 {
-    g_autoptr(GString) bytes = g_string_new("");
-    g_autofree size_t *starts = g_new0(size_t, piece->count + 1);
-    Tails tails = {false, bytes, starts};
-    if (!spell_tails(piece, self->behaviour.as_described, &tails))
-        spell_tails(piece, false, &tails);
+    *is_binary = self->behaviour.as_described && spell_part(piece, true, rest);
+    if (!*is_binary)
+        spell_part(piece, false, rest);
     if (!has_keys && !pg_draw_keys(self, piece, error))
         return false;
-    while (!join_keys(piece, &tails, data))
-        spell_tails(piece, false, &tails);
-    *is_binary = tails.is_binary;
+    if (!spell_part(piece, *is_binary, keys)) {
+        *is_binary = false;
+        spell_part(piece, false, keys);
+        spell_part(piece, false, rest);
+    }
     return true;
 }
 
-static bool send_data(Postgres *self, const GString *data, GError **error)
+static void append_row(GString *chunk, const Part *part, size_t i)
 {
-    for (size_t done = 0; done < data->len; done += CHUNK_BYTES)
-        if (!pg_copy_put(self, (Value){data->str + done, MIN(CHUNK_BYTES, data->len - done)}, error))
+    buffer_append(chunk, part->bytes->str + part->starts[i], part->starts[i + 1] - part->starts[i]);
+}
+
+/* libpq would move all that is left of a large value each time that the socket takes some. */
+static bool send_chunk(Postgres *self, GString *chunk, GError **error)
+{
+    for (size_t done = 0; done < chunk->len; done += 2 * CHUNK_BYTES)
+        if (!pg_copy_put(self, (Value){chunk->str + done, MIN(2 * CHUNK_BYTES, chunk->len - done)}, error))
             return false;
-    return pg_copy_end(self, error);
+    g_string_truncate(chunk, 0);
+    return true;
+}
+
+static bool send_rows(Postgres *self, const Piece *piece, const Part *keys, const Part *rest, bool is_binary,
+                      GError **error)
+{
+    g_autoptr(GString) chunk = g_string_new("");
+    if (is_binary)
+        pg_put_copy_head(chunk);
+    for (size_t i = 0; i < piece->count; i++) {
+        if (is_binary)
+            pg_put_integer(chunk, (int64_t)piece->n_columns, sizeof(int16_t));
+        append_row(chunk, keys, i);
+        append_row(chunk, rest, i);
+        if (chunk->len >= CHUNK_BYTES && !send_chunk(self, chunk, error))
+            return false;
+    }
+    if (is_binary)
+        pg_put_integer(chunk, -1, sizeof(int16_t));
+    return send_chunk(self, chunk, error) && pg_copy_end(self, error);
 }
 
 /* Fills `stored` where nothing can have altered the row, and leaves the others to be read back. */
@@ -168,16 +188,17 @@ bool pg_copy(Postgres *self, const Piece *piece, bool has_keys, bool *all, GErro
     g_autoptr(GString) sql = g_string_new("");
     g_string_printf(sql, "COPY %s (", shape->table->quoted);
     sql_append_columns(sql, &pg_dialect, &keyed);
-    g_autoptr(GString) data = g_string_new("");
+    g_auto(Part) keys = part_make(piece, 0, shape->n_key);
+    g_auto(Part) rest = part_make(piece, shape->n_key, keyed.n_columns);
     bool is_binary = false;
-    if (!spell_rows(self, &keyed, has_keys, data, &is_binary, error))
+    if (!spell_rows(self, &keyed, has_keys, &keys, &rest, &is_binary, error))
         return false;
     g_string_append(sql, is_binary ? ") FROM STDIN (FORMAT binary)" : ") FROM STDIN");
     /* Before version 17, COPY's buffer of a thousand rows clogs a hash table that each check of a foreign key uses, in
      * about every other session. A volatile condition makes it do without the buffer. */
     if (self->behaviour.checks_inserts && PQserverVersion(self->connection) < 170000)
         g_string_append(sql, " WHERE random() >= 0");
-    if (!pg_copy_begin(self, sql->str, error) || !send_data(self, data, error))
+    if (!pg_copy_begin(self, sql->str, error) || !send_rows(self, &keyed, &keys, &rest, is_binary, error))
         return false;
     /* While the server is at work. */
     foresee_rows(piece, !self->behaviour.after_insert && self->behaviour.as_described);

@@ -4,27 +4,23 @@
 #include "hub/flows/echoes.h"
 #include "hub/flows/export/pending.h"
 
-typedef struct {
-    int growth, most_batches;
-    int64_t longest_us;
-} Limits;
+enum { LONGEST = 16, LONGEST_IF_UNUSED = 128 };
 
 /* A haul holds its rows' parents against deletes, and each new one locks them anew, at a fifth of the cost of a load.
  * In tables that were all empty, nobody is waiting. */
-static Limits limits_of(const Flow *flow)
+static bool is_unused(const Site *site)
 {
-    bool is_unused = flow->cycle->feed;
-    for (guint i = 0; i < flow->site->flows->len; i++) {
-        const Flow *other = site_flow_at(flow->site, i);
-        is_unused &= !other->in.read && other->progress->links <= other->out.created;
+    bool unused = site->cycle->feed;
+    for (guint i = 0; i < site->flows->len; i++) {
+        const Flow *flow = site_flow_at(site, i);
+        unused &= !flow->in.read && flow->progress->links <= flow->out.created;
     }
-    return is_unused ? (Limits){4, 128, 10 * US_PER_SECOND} : (Limits){2, 16, US_PER_SECOND};
+    return unused;
 }
 
 int haul_next_length(const Flow *flow, int length)
 {
-    Limits limits = limits_of(flow);
-    return MIN(limits.growth * (length + 1) - 1, limits.most_batches);
+    return is_unused(flow->site) ? LONGEST_IF_UNUSED : MIN(2 * length + 1, LONGEST);
 }
 
 void haul_add(Haul *haul, Shipment *shipment)
@@ -72,8 +68,10 @@ bool haul_settle(Haul *haul, GError **error)
 
 bool haul_has_room(const Haul *haul, int most)
 {
-    return haul->count < most && (!haul->count || (!haul->has_unsettled &&
-                                                   clock_now_us() - haul->since_us < limits_of(haul->flow).longest_us));
+    if (!haul->count)
+        return most > 0;
+    int64_t longest_us = (is_unused(haul->flow->site) ? 10 : 1) * US_PER_SECOND;
+    return haul->count < most && !haul->has_unsettled && clock_now_us() - haul->since_us < longest_us;
 }
 
 bool haul_abandon(Haul *haul, GError **error)

@@ -58,6 +58,16 @@ static bool expects_refusals(const Delivery *delivery)
     return expects;
 }
 
+/* `ok` tells how the hub's own work went meanwhile. */
+static bool await_errand(Delivery *delivery, bool ok, GError **error)
+{
+    site_wait(delivery->site);
+    if (!delivery->error)
+        return ok;
+    g_propagate_error(ok ? error : NULL, g_steal_pointer(&delivery->error));
+    return false;
+}
+
 static bool send_writes(Delivery *delivery, GError **error)
 {
     Shipment *shipment = delivery->now;
@@ -77,12 +87,8 @@ static bool send_writes(Delivery *delivery, GError **error)
     const Shipment *before = delivery->done ? delivery->done : delivery->haul.last;
     bool had_done = before && is_long(before);
     bool ok = lineup_run_ahead(delivery, error) && (!had_done || cycle_commit(cycle, !delivery->haul.count, error));
-    site_wait(delivery->site);
+    ok = await_errand(delivery, ok, error);
     connector->may_hope = connector->expects_refusals = false;
-    if (delivery->error) {
-        g_propagate_error(ok ? error : NULL, g_steal_pointer(&delivery->error));
-        return false;
-    }
     return ok;
 }
 
@@ -256,16 +262,23 @@ bool transaction_start_bulk(Delivery *delivery, GError **error)
     return ok;
 }
 
+static void *rebuild(void *data)
+{
+    Delivery *delivery = data;
+    Connector *connector = delivery->site->connector;
+    connector->type->bulk_end(connector, port_table(delivery->flow->port), &delivery->error);
+    return NULL;
+}
+
 bool transaction_end_bulk(Delivery *delivery, GError **error)
 {
     Flow *flow = delivery->flow;
-    Connector *connector = delivery->site->connector;
-    if (!haul_settle(&delivery->haul, error))
+    site_send(delivery->site, rebuild, delivery, true);
+    bool ok = haul_settle(&delivery->haul, error) && cycle_commit(flow->cycle, true, error);
+    if (!await_errand(delivery, ok, error))
         return false;
-    if (!flow->progress->pending_parts) {
-        roll_back(delivery);
-        return true;
-    }
-    return ASK(delivery->site, connector->type->bulk_end(connector, port_table(flow->port), error)) &&
-           commit_both(delivery, error) && end_haul(delivery, error);
+    if (flow->progress->pending_parts)
+        return commit_both(delivery, error) && end_haul(delivery, error);
+    roll_back(delivery);
+    return true;
 }
