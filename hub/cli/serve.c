@@ -72,7 +72,7 @@ static bool run(Call *call, GError **error)
         return false;
     announce(server, new_token);
     if (!every) {
-        stop_wait(-1);
+        stop_wait(INT64_MAX);
         return true;
     }
     g_autoptr(Sync) sync = sync_new(&(SyncRequest){.mapping_path = call->mapping_path, .connectors = call->connectors});

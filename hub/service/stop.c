@@ -43,15 +43,11 @@ bool stop_is_requested(void)
     return requested;
 }
 
-bool stop_wait(int64_t timeout_ms)
+bool stop_wait(int64_t until_us)
 {
-    int64_t start_ms = g_get_monotonic_time() / US_PER_MS;
-    while (!requested) {
-        int64_t left_ms = timeout_ms < 0 ? INT_MAX : start_ms + timeout_ms - g_get_monotonic_time() / US_PER_MS;
-        if (left_ms <= 0)
-            break;
-        poll(&(struct pollfd){.fd = wake_fd, .events = POLLIN}, 1, (int)MIN(left_ms, INT_MAX));
-    }
+    for (int64_t left_us; !requested && (left_us = MIN(until_us - g_get_monotonic_time(), US_PER_DAY)) > 0;)
+        ppoll(&(struct pollfd){.fd = wake_fd, .events = POLLIN}, 1,
+              &(struct timespec){left_us / US_PER_SECOND, left_us % US_PER_SECOND * 1000}, NULL);
     return requested;
 }
 

@@ -10,5 +10,5 @@ void stop_on_signals(void);
 
 bool stop_is_requested(void);
 bool stop_poll(void *unused); /* The same, for CycleOptions.should_stop. */
-/* Returns true, at once, when a stop is requested. A negative time is for ever. */
-bool stop_wait(int64_t timeout_ms);
+/* Waits until that time of g_get_monotonic_time(). Returns true, at once, when a stop is requested. */
+bool stop_wait(int64_t until_us);

@@ -158,7 +158,7 @@ ExitStatus sync_every(Sync *sync, int64_t every_ms, void (*on_cycle)(json_object
 
         bool is_stuck = status > EXIT_TROUBLE && !json_get_int(report, "imported") && !json_get_int(report, "exported");
         period_ms = is_stuck ? MAX(every_ms, MIN(2 * period_ms, BACK_OFF_MOST_MS)) : every_ms;
-        if (stop_wait(MAX(period_ms - (g_get_monotonic_time() - start_us) / US_PER_MS, 0)))
+        if (stop_wait(start_us + period_ms * US_PER_MS))
             return EXIT_CLEAN;
     }
 }
