@@ -144,48 +144,6 @@ static bool load_probed(Store *store, Records *records, const Probe *probe, cons
     return true;
 }
 
-static bool are_consecutive(const int64_t *ids, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (!ids[i] || ids[i] != ids[0] + (int64_t)i)
-            return false;
-    return count > 1;
-}
-
-/* One walk along the table costs less than a search for each. */
-static bool load_range(Store *store, Records *records, int64_t first, size_t count, Record **found, GError **error)
-{
-    g_auto(Loader) loader = loader_make(store, records);
-    g_autofree char *sql = g_strdup_printf("SELECT %s FROM %s t WHERE hub_id BETWEEN ? AND ? ORDER BY hub_id",
-                                           loader.columns, store_table(store, records->entity));
-    Value ends[] = {value_of_int(records->arena, first), value_of_int(records->arena, first + (int64_t)count - 1)};
-    if (!store_query(store, sql, ends, (Type[]){TYPE_INTEGER, TYPE_INTEGER}, 2, &loader.rows, error))
-        return false;
-    for (size_t i = 0; i < loader.rows.count; i++) {
-        Record *record = take_row(&loader, batch_row(&loader.rows, i), error);
-        if (!record)
-            return false;
-        if (found)
-            found[record->id - first] = record;
-    }
-    return true;
-}
-
-bool store_load_ids(Store *store, Records *records, const int64_t *ids, size_t count, Record **found, GError **error)
-{
-    g_autofree int64_t *absent = g_new(int64_t, count + 1);
-    for (size_t i = 0; i < count; i++) {
-        Record *record = records_find(records, ids[i]);
-        absent[i] = record ? 0 : ids[i];
-        if (found)
-            found[i] = record;
-    }
-    if (are_consecutive(absent, count))
-        return load_range(store, records, ids[0], count, found, error);
-    g_auto(Probe) probe = probe_of_ids(absent, count);
-    return load_probed(store, records, &probe, "hub_id", found, error);
-}
-
 bool store_load_keys(Store *store, Records *records, const Binding *binding, const Value *keys, size_t count,
                      Record **found, GError **error)
 {
@@ -217,15 +175,18 @@ static char *bounded_by_size(const Loader *loader, const char *source)
         size->str, BATCH_MAX_BYTES, source, source, size->str, size->str, source, BATCH_MAX_BYTES);
 }
 
-/* `ids` (may be NULL) is the source's {rows}. */
-static bool load_in_order(Store *store, Records *records, const char *source, const Probe *ids, GError **error)
+/* `ids` (may be NULL) is the source's {rows}. Unless it `needs_all`, it stops at BATCH_MAX_BYTES. */
+static bool load_in_order(Store *store, Records *records, const char *source, const Probe *ids, bool needs_all,
+                          GError **error)
 {
     g_auto(Loader) loader = loader_make(store, records);
-    g_autofree char *from =
-        store->database->type->sends_whole ? bounded_by_size(&loader, source) : g_strdup_printf("(%s) t", source);
+    g_autofree char *from = store->database->type->sends_whole && !needs_all ? bounded_by_size(&loader, source)
+                                                                             : g_strdup_printf("(%s) t", source);
     g_autofree char *sql = g_strdup_printf("SELECT %s FROM %s", loader.columns, from);
-    Statement statement = {
-        .sql = sql, .rows = ids ? ids->rows : NULL, .types = (Type[]){TYPE_INTEGER}, .most_bytes = BATCH_MAX_BYTES};
+    Statement statement = {.sql = sql,
+                           .rows = ids ? ids->rows : NULL,
+                           .types = (Type[]){TYPE_INTEGER},
+                           .most_bytes = needs_all ? 0 : BATCH_MAX_BYTES};
     if (!store_execute(store, &statement, &loader.rows, error))
         return false;
     for (size_t i = 0; i < loader.rows.count; i++)
@@ -238,21 +199,51 @@ bool store_load_after(Store *store, Records *records, int64_t after, size_t most
 {
     g_autofree char *source = g_strdup_printf("SELECT * FROM %s e WHERE hub_id > %" PRId64 " ORDER BY hub_id LIMIT %zu",
                                               store_table(store, records->entity), after, MIN(most, INT32_MAX));
-    return load_in_order(store, records, source, NULL, error);
+    return load_in_order(store, records, source, NULL, false, error);
+}
+
+/* A source for ids that are consecutive, as one walk along the table costs less than a search for each. Else NULL. */
+static char *range_of(const Store *store, const Entity *entity, const int64_t *ids, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!ids[i] || ids[i] != ids[0] + (int64_t)i)
+            return NULL;
+    return count < 2
+               ? NULL
+               : g_strdup_printf("SELECT * FROM %s e WHERE hub_id BETWEEN %" PRId64 " AND %" PRId64 " ORDER BY hub_id",
+                                 store_table(store, entity), ids[0], ids[count - 1]);
+}
+
+bool store_load_ids(Store *store, Records *records, const int64_t *ids, size_t count, Record **found, GError **error)
+{
+    g_autofree int64_t *absent = g_new(int64_t, count + 1);
+    for (size_t i = 0; i < count; i++) {
+        Record *record = records_find(records, ids[i]);
+        absent[i] = record ? 0 : ids[i];
+        if (found)
+            found[i] = record;
+    }
+    g_autofree char *range = range_of(store, records->entity, absent, count);
+    if (range) {
+        guint before = records->all->len;
+        bool ok = load_in_order(store, records, range, NULL, true, error);
+        for (guint i = before; found && i < records->all->len; i++)
+            found[records_at(records, i)->id - ids[0]] = records_at(records, i);
+        return ok;
+    }
+    g_auto(Probe) probe = probe_of_ids(absent, count);
+    return load_probed(store, records, &probe, "hub_id", found, error);
 }
 
 static bool load_listed(Store *store, Records *records, const GArray *ids, GError **error)
 {
-    const char *table = store_table(store, records->entity);
-    if (are_consecutive(ids_at(ids, 0), ids->len)) {
-        g_autofree char *range =
-            g_strdup_printf("SELECT * FROM %s e WHERE hub_id BETWEEN %" PRId64 " AND %" PRId64 " ORDER BY hub_id",
-                            table, *ids_at(ids, 0), *ids_at(ids, ids->len - 1));
-        return load_in_order(store, records, range, NULL, error);
-    }
+    g_autofree char *range = range_of(store, records->entity, ids_at(ids, 0), ids->len);
+    if (range)
+        return load_in_order(store, records, range, NULL, false, error);
     g_auto(Probe) probe = probe_of_ids(ids_at(ids, 0), ids->len);
-    g_autofree char *list = g_strdup_printf("SELECT * FROM %s e WHERE hub_id {in_rows} ORDER BY hub_id", table);
-    return load_in_order(store, records, list, &probe, error);
+    g_autofree char *list = g_strdup_printf("SELECT * FROM %s e WHERE hub_id {in_rows} ORDER BY hub_id",
+                                            store_table(store, records->entity));
+    return load_in_order(store, records, list, &probe, false, error);
 }
 
 static bool load_page(Records *records, int64_t after, void *store, GError **error)
