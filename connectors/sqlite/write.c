@@ -12,7 +12,7 @@ typedef struct {
     bool triggered;  /* The table has triggers. */
     bool foreseen;   /* An insert that stores just what we bind. */
     bool returning;  /* An insert whose key comes from a default. */
-    bool has_failed; /* SQLite gave an error for a row. */
+    bool was_undone; /* The last row failed, and left nothing behind. */
 } Statement;
 
 static void statement_clear(Statement *statement)
@@ -163,6 +163,16 @@ static Outcome judge_silence(Statement *statement, size_t row, Verdict *refusal,
     return OUTCOME_DONE;
 }
 
+/* SQLite keeps a journal only for a statement that a constraint may stop. After any other error, and after a STRICT
+ * table's, a row may stay though its trigger failed. */
+static bool undoes_itself(sqlite3 *db)
+{
+    int code = sqlite3_extended_errcode(db);
+    return code == SQLITE_CONSTRAINT_CHECK || code == SQLITE_CONSTRAINT_NOTNULL || code == SQLITE_CONSTRAINT_UNIQUE ||
+           code == SQLITE_CONSTRAINT_PRIMARYKEY || code == SQLITE_CONSTRAINT_FOREIGNKEY ||
+           code == SQLITE_CONSTRAINT_TRIGGER;
+}
+
 static Outcome write_row(Statement *statement, size_t row, Verdict *refusal, GError **error)
 {
     Operation operation = statement->piece->changes->operation;
@@ -171,9 +181,10 @@ static Outcome write_row(Statement *statement, size_t row, Verdict *refusal, GEr
     int64_t written = statement->lookups.exact ? step(statement, statement->lookups.exact, row) : 0;
     if (!written && statement->lookups.loose)
         written = step(statement, statement->lookups.loose, row);
-    statement->has_failed = written < 0;
-    if (written < 0)
+    if (written < 0) {
+        statement->was_undone = undoes_itself(statement->self->db);
         return judge_error(statement, refusal, error);
+    }
     if (written > 1)
         return refuse(statement, refusal, REASON_REFUSED, SQL_KEY_NOT_UNIQUE);
     if (!written)
@@ -231,8 +242,8 @@ static bool write_under_savepoints(Statement *statement, GError **error)
     return release != NULL;
 }
 
-/* A statement that fails has undone itself, unless the schema says FAIL. Any other refusal, as by RAISE(IGNORE) or a
- * deferred key, may leave work behind, and so refuses the whole piece. */
+/* A statement that breaks a constraint has undone itself, unless the schema says FAIL. Any other refusal, as by
+ * RAISE(IGNORE) or a deferred key, may leave work behind, and so refuses the whole piece. */
 static Outcome write_past_errors(Statement *statement, GError **error)
 {
     const Piece *piece = statement->piece;
@@ -242,9 +253,9 @@ static Outcome write_past_errors(Statement *statement, GError **error)
         return failing ? OUTCOME_REFUSED : OUTCOME_FAILED;
     for (size_t i = 0; i < piece->count; i++) {
         Verdict verdict = {0};
-        statement->has_failed = false; /* A bad value is refused before it is tried. */
+        statement->was_undone = false;
         Outcome outcome = write_row(statement, piece->rows[i], &verdict, error);
-        if (outcome == OUTCOME_REFUSED && statement->has_failed)
+        if (outcome == OUTCOME_REFUSED && statement->was_undone)
             sql_reset_row(piece, piece->rows[i], verdict);
         else if (outcome != OUTCOME_DONE)
             return outcome;

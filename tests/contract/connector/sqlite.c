@@ -69,13 +69,22 @@ static void an_ignored_write_is_refused(void **state)
     assert_string_equal(site_delete(site, people, "1|2"), "refused|missing");
 }
 
+static void a_row_whose_trigger_fails_is_not_left_behind(void **state)
+{
+    Site *site = *state;
+    site_sql(site, "CREATE TABLE t (id INTEGER PRIMARY KEY, v TEXT)\nCREATE TABLE audit (n INTEGER) STRICT\n"
+                   "CREATE TRIGGER a AFTER INSERT ON t BEGIN INSERT INTO audit VALUES (NEW.v); END");
+    assert_string_equal(site_insert(site, site_shape(site, "t", "id|v"), "~,1|~,x|~,3"), "1|bad-value|3");
+    assert_string_equal(site_all(site, "t", "v"), "1|3");
+}
+
 int sqlite_tests(void)
 {
     const struct CMUnitTest tests[] = {
         SITE_TEST(a_missing_file_is_not_created),     SITE_TEST(a_file_that_was_replaced_is_not_written),
         SITE_TEST(affinity_alters_no_value),          SITE_TEST(a_key_is_found_however_it_is_stored),
         SITE_TEST(a_scan_since_finds_every_spelling), SITE_TEST(a_conflict_clause_removes_no_other_row),
-        SITE_TEST(an_ignored_write_is_refused),
+        SITE_TEST(an_ignored_write_is_refused),       SITE_TEST(a_row_whose_trigger_fails_is_not_left_behind),
     };
     return cmocka_run_group_tests_name("sqlite", tests, NULL, NULL);
 }
