@@ -12,6 +12,7 @@ typedef struct {
     const DatabaseType *type;
     char *label; /* Names the hub in a message. Holds no secret. */
     bool in_transaction;
+    bool is_pooled; /* Another connection may have to wait for this one to close. */
 } Database;
 
 /* SQLite only. navette_lend(ID, VALUE...) calls `take`, and is true once that wants no more. No value is copied. */
@@ -87,7 +88,7 @@ struct DatabaseType {
 /* Unless it is STORE_WRITE, a file that does not exist gives a scratch database. */
 Database *sqlite_hub_open(const char *path, StoreMode mode, GError **error);
 Database *sqlite_hub_scratch(GError **error); /* Empty, and gone once it is closed. */
-Database *postgres_hub_open(const char *url, GError **error);
+Database *postgres_hub_open(const char *url, bool waits_for_locks, GError **error);
 
 /* `sql` with its words in braces replaced, and each `?` by what `parameter` (may be NULL) appends. */
 char *statement_expand(const DatabaseType *type, const char *sql, const char *rows,

@@ -133,7 +133,10 @@ bool state_damaged(const Store *store, const Entity *entity, int64_t id, GError 
 bool queue_next(Store *store, int64_t queue, int64_t after, size_t most, GArray *ids, GError **error);
 void queue_append_test(GString *sql, int64_t queue, const char *id); /* That the expression `id` is in the queue. */
 
-/* store.c. The memo, fit for work on so many rows. Without the lock it stays empty. */
+/* store.c. A reader that `store` may wait for, as it never waits long for a lock or for a pooler's session, which
+ * `store` may be holding up. NULL if there can be none. */
+Store *store_open_beside(const Store *store);
+/* The memo, fit for work on so many rows. Without the lock it stays empty. */
 Memo *store_memo(Store *store, size_t rows);
 
 /* Parts of store_save(). */

@@ -320,7 +320,19 @@ static void ignore_notice(void *data, const char *message)
     (void)data, (void)message;
 }
 
-Database *postgres_hub_open(const char *url, GError **error)
+/* A pooler gives its clients process ids of its own making. */
+static bool set_up(Postgres *self, bool waits_for_locks, GError **error)
+{
+    g_autofree char *sql =
+        g_strconcat(SETTINGS, waits_for_locks ? "" : "; SET lock_timeout = 200", "; SELECT pg_backend_pid()", NULL);
+    g_autoptr(Batch) pid = batch_new(1);
+    if (!take(self, PQexec(self->connection, sql), pid, error))
+        return false;
+    self->base.is_pooled = value_to_int(pid->values[0]) != PQbackendPID(self->connection);
+    return true;
+}
+
+Database *postgres_hub_open(const char *url, bool waits_for_locks, GError **error)
 {
     if (!pg_url_vet(url, ERROR_USAGE, "the hub's URL", error))
         return NULL;
@@ -334,7 +346,7 @@ Database *postgres_hub_open(const char *url, GError **error)
     PQsetNoticeProcessor(self->connection, ignore_notice, NULL);
     if (PQstatus(self->connection) != CONNECTION_OK)
         error_set(error, ERROR_HUB, "could not connect to %s: %s", self->base.label, PQerrorMessage(self->connection));
-    else if (execute(self, SETTINGS, error))
+    else if (set_up(self, waits_for_locks, error))
         return &self->base;
     postgres_close(&self->base);
     return NULL;

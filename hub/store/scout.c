@@ -64,7 +64,7 @@ void findings_free(Findings *findings)
 /* A URL that names several servers may lead to a standby, which lags. */
 static Store *open_scout(const Store *store)
 {
-    g_autoptr(Store) scout = store_open(store->mapping, STORE_READ, NULL);
+    g_autoptr(Store) scout = store_open_beside(store);
     int64_t lags = 0;
     bool is_same = scout && store_fits(scout) && g_str_equal(scout->uuid, store->uuid) &&
                    (store_engine(scout) != ENGINE_POSTGRES ||

@@ -5,7 +5,7 @@
 
 enum { NAMES_BLOCK = 4096 };
 
-Store *store_open(const Mapping *mapping, StoreMode mode, GError **error)
+static Store *open_store(const Mapping *mapping, StoreMode mode, bool is_patient, GError **error)
 {
     g_autoptr(Store) store = g_new0(Store, 1);
     store->mapping = mapping;
@@ -17,10 +17,20 @@ Store *store_open(const Mapping *mapping, StoreMode mode, GError **error)
     if (g_str_has_prefix(mapping->hub, "sqlite:"))
         store->database = sqlite_hub_open(mapping->hub + strlen("sqlite:"), mode, error);
     else
-        store->database = postgres_hub_open(mapping->hub, error);
+        store->database = postgres_hub_open(mapping->hub, is_patient, error);
     if (!store->database || !format_bring_up_to_date(store, error) || !catalog_load(store, error))
         return NULL;
     return g_steal_pointer(&store);
+}
+
+Store *store_open(const Mapping *mapping, StoreMode mode, GError **error)
+{
+    return open_store(mapping, mode, true, error);
+}
+
+Store *store_open_beside(const Store *store)
+{
+    return store->database->is_pooled ? NULL : open_store(store->mapping, STORE_READ, false, NULL);
 }
 
 void store_close(Store *store)

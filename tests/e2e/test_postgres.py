@@ -5,7 +5,7 @@ import re
 import time
 
 import pytest
-from pooler import Pooler
+from pooler import ONE_SESSION, Pooler
 from servers import PASSWORD, Relay, Standby, through_psqlodbc, wait_for
 from world import Shop, World
 
@@ -62,6 +62,39 @@ def test_behind_a_transaction_pooler(plain, shop):
         plain.run("prepare", "--apply")
         plain.sync()
         change_both_sides(shop)
+
+
+@pytest.mark.parametrize("limit", ["database", "pooler"])
+def test_a_long_import_needs_no_second_connection_to_the_hub(tmp_path, server_of, limit):
+    server = server_of("postgres")
+    with contextlib.closing(World(tmp_path, server_of, "postgres")) as world, contextlib.ExitStack() as stack:
+        shop = Shop(world, ("sqlite", "sqlite"))
+        shop.fill(17_000)  # The third batch is the first to be looked up ahead.
+        if limit == "pooler":
+            pooler = stack.enter_context(contextlib.closing(Pooler(server, ONE_SESSION)))
+            world.config["hub"] = pooler.url(world.hub_database)
+        world.sync()
+        if limit == "database":
+            wait_for(lambda: world.hub("SELECT 1 FROM pg_stat_activity WHERE application_name = 'navette hub'") == [])
+            server.admin(f"ALTER DATABASE {world.hub_database} CONNECTION LIMIT 1")
+        shop.crm.sql("UPDATE customers SET city = 'Oslo' WHERE name = 'c16999'")
+        assert world.start("sync", "--full").wait(60) == 0
+        assert shop.erp.sql("SELECT nom FROM tiers WHERE ville = 'Oslo'") == [("c16999",)]
+
+
+@pytest.mark.parametrize("edit", ["UPDATE customers SET city = 'Oslo'", "DELETE FROM orders WHERE label = 'c1-0'"])
+def test_a_receipt_that_changed_under_a_locked_batch_stops_its_writes(plain, shop, edit):
+    def meddle(message, to_server):
+        if to_server and b"UPDATE navette_receipt" in message and not moved:
+            moved.append(other.sql("UPDATE navette_receipt SET counter = counter + 1000"))
+
+    plain.sync()
+    shop.crm.sql(edit)
+    before, other, moved = shop.erp.contents(), shop.erp.connect(), []
+    with contextlib.closing(Relay(shop.erp.server, meddle)) as relay:
+        plain.config["systems"]["erp"]["url"] = shop.erp.url.replace(str(shop.erp.server.port), str(relay.port))
+        assert "is no longer" in plain.run("sync", exit=3).stderr
+    assert moved and shop.erp.contents() == before
 
 
 def test_the_hub_outlasts_the_timeouts_that_its_database_sets(tmp_path, server_of):

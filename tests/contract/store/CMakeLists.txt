@@ -1,4 +1,4 @@
-add_executable(contract_store main.c life.c records.c sets.c)
+add_executable(contract_store main.c life.c records.c scout.c sets.c)
 target_link_libraries(contract_store PRIVATE navette_core PkgConfig::CMOCKA)
 add_test(NAME contract_store_sqlite COMMAND contract_store)
 add_test(NAME contract_store_postgres

@@ -53,5 +53,6 @@ int hub_teardown(void **state);
 
 /* Each file's tests. They give the number that failed. */
 int store_record_tests(void);
+int store_scout_tests(void);
 int store_set_tests(void);
 int store_life_tests(void);

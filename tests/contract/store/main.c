@@ -130,5 +130,5 @@ int hub_teardown(void **state)
 int main(int argc, char **argv)
 {
     postgres_url = argc > 1 && g_str_has_prefix(argv[1], "postgres") ? argv[1] : NULL;
-    return store_record_tests() + store_set_tests() + store_life_tests();
+    return store_record_tests() + store_scout_tests() + store_set_tests() + store_life_tests();
 }
