@@ -138,6 +138,36 @@ static void any_double_reads_back(void **state G_GNUC_UNUSED)
     }
 }
 
+static void a_number_becomes_the_double_that_glib_makes_of_it(void **state G_GNUC_UNUSED)
+{
+    const char *edges[] = {"0", "-0", "-0.00", "1e+21", "5e-324", "Infinity", "-Infinity", "9007199254740993"};
+    g_autoptr(GRand) chance = g_rand_new_with_seed(3);
+    for (size_t i = 0; i < 50000; i++) {
+        g_autoptr(GString) text = g_string_new(i % 2 ? "-" : "");
+        int count = g_rand_int_range(chance, 1, 20), point = g_rand_int_range(chance, 1, count + 1);
+        for (int n = 0; n < count; n++)
+            g_string_append_printf(text, n == point ? ".%d" : "%d", g_rand_int_range(chance, 0, 10));
+        Value number = value_of(i < G_N_ELEMENTS(edges) ? edges[i] : text->str);
+        double actual = value_to_double(number), expected = g_ascii_strtod(number.data, NULL);
+        assert_true(actual == expected && !signbit(actual) == !signbit(expected));
+    }
+}
+
+static void text_is_utf8_just_when_glib_says_so(void **state G_GNUC_UNUSED)
+{
+    for (size_t size = 0; size < 20; size++) {
+        for (size_t at = 0; at <= size; at++) {
+            for (int byte = 0; byte <= UINT8_MAX; byte++) {
+                char text[] = "\001bcdefg\001\177jklmnopqrstu";
+                text[at] = (char)byte;
+                assert_int_equal(value_is_utf8((Value){text, size}), g_utf8_validate_len(text, size, NULL));
+                text[at + 1] = '\xa9'; /* It ends a character of two bytes. */
+                assert_int_equal(value_is_utf8((Value){text, size}), g_utf8_validate_len(text, size, NULL));
+            }
+        }
+    }
+}
+
 static void a_float_has_the_digits_that_printf_would_give_it(void **state G_GNUC_UNUSED)
 {
     g_autoptr(GRand) chance = g_rand_new_with_seed(2);
@@ -289,6 +319,8 @@ int main(void)
         cmocka_unit_test(canonical_text_stays_as_it_is),
         cmocka_unit_test(what_is_not_of_the_type_is_refused),
         cmocka_unit_test(any_double_reads_back),
+        cmocka_unit_test(a_number_becomes_the_double_that_glib_makes_of_it),
+        cmocka_unit_test(text_is_utf8_just_when_glib_says_so),
         cmocka_unit_test(a_float_has_the_digits_that_printf_would_give_it),
         cmocka_unit_test(days_agree_with_glib),
         cmocka_unit_test(daylight_saving_is_never_guessed_through),

@@ -1,5 +1,8 @@
 /* What only PostgreSQL does. */
+#include <inttypes.h>
+
 #include "connectors/postgres/postgres.h"
+#include "connectors/sql/deletes.h"
 #include "tests/contract/connector/site.h"
 
 static void what_the_server_makes_of_a_value_is_reported(void **state)
@@ -185,6 +188,53 @@ static void a_truncate_leaves_the_record_of_deletes_incomplete(void **state)
                  !complete);
 }
 
+static void a_delete_that_was_cut_short_leaves_the_record_incomplete(void **state)
+{
+    Site *site = *state;
+    site_sql(site, "CREATE TABLE t AS SELECT generate_series(0, " G_STRINGIFY(
+                       SQL_DELETED_MAX_LIST) " + 1) AS id\n"
+                                             "ALTER TABLE t ADD PRIMARY KEY (id)");
+    site_prepare(site, "t", NULL, false);
+    const Shape *shape = site_shape(site, "t", "id|");
+    int64_t since_us = clock_now_us();
+    site_sql(site, "DELETE FROM t");
+    Batch *keys = site_batch(site, 2);
+    bool complete = true;
+    ok(site, site->type->deleted_keys(site->hub, shape, since_us, SIZE_MAX, keys, &complete, &site->error));
+    assert_true(!complete && !keys->count);
+}
+
+static void close_keys_are_told_from_those_between_them(void **state)
+{
+    Site *site = *state;
+    site_sql(site, "CREATE DOMAIN number AS integer");
+    const struct {
+        const char *type;
+        int64_t first;
+    } cases[] = {{"smallint", -20}, {"smallint", 32700}, {"number", -2147483647}, {"bigint", 99999999999999900}};
+    for (size_t c = 0; c < G_N_ELEMENTS(cases); c++) {
+        const char *name = arena_printf(site->arena, "t%zu", c);
+        site_sql(site, arena_printf(site->arena,
+                                    "CREATE TABLE %s (id %s PRIMARY KEY, n integer)\n"
+                                    "INSERT INTO %s SELECT %" PRId64 " + n, n FROM generate_series(-1, 60) n",
+                                    name, cases[c].type, name, cases[c].first));
+        Batch *keys = site_batch(site, 1), *found = site_batch(site, 2);
+        for (int n = 57; n >= 0; n -= 3)
+            *batch_add(keys) = value_of_int(site->arena, cases[c].first + n);
+        const Shape *shape = site_shape(site, name, "id|n");
+        site_begin(site);
+        ok(site, site->type->fetch(site->hub, shape, keys, true, found, &site->error));
+        site_write(site, OPERATION_DELETE, shape, keys, NULL);
+        site_commit(site);
+        const Batch *left = site_scan(site, shape, NULL);
+        assert_true(found->count == keys->count && left->count == 62 - keys->count);
+        for (size_t i = 0; i < found->count; i++)
+            assert_int_equal(value_to_int(batch_row(found, i)[1]) % 3, 0);
+        for (size_t i = 0; i < left->count; i++)
+            assert_true(value_to_int(batch_row(left, i)[1]) % 3 || value_to_int(batch_row(left, i)[1]) == 60);
+    }
+}
+
 static void a_prepared_transaction_holds_the_horizon(void **state)
 {
     Site *site = *state;
@@ -239,6 +289,8 @@ int postgres_tests(void)
         SITE_TEST(an_after_trigger_is_read_back),
         SITE_TEST(a_view_is_written),
         SITE_TEST(a_truncate_leaves_the_record_of_deletes_incomplete),
+        SITE_TEST(a_delete_that_was_cut_short_leaves_the_record_incomplete),
+        SITE_TEST(close_keys_are_told_from_those_between_them),
         SITE_TEST(a_prepared_transaction_holds_the_horizon),
         SITE_TEST(a_read_that_is_cut_short_is_an_error),
         SITE_TEST(a_slow_statement_outlasts_the_timeout),
