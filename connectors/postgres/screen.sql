@@ -6,14 +6,15 @@
 WITH target AS (
     SELECT oid, relname, relkind FROM pg_class
     WHERE oid = $1::oid AND (relkind = 'p' OR relkind = 'r' AND NOT relhassubclass) AND NOT relhasrules
-      AND NOT row_security_active(oid)),
+      AND NOT row_security_active(oid)
+      AND NOT EXISTS (SELECT FROM pg_partition_tree($1::oid) JOIN pg_foreign_table ON ftrelid = relid)),
 -- A trigger may do anything, unless all that it does is to stamp one column. In tgtype, 2 is BEFORE, 4 INSERT and 16
 -- UPDATE. A row that moves to another partition is inserted there.
 triggers AS (
     SELECT tgtype & 2 = 2 AS is_before,
            (regexp_match(prosrc, '^\s*BEGIN\s+(?:IF\s[^;(]*\sTHEN\s+)?NEW\."?(\w+)"?\s*:?=\s*'
-                                 '(?:now|\w+_timestamp|localtimestamp)(?:\(\))?\s*;\s*(?:END\s+IF\s*;\s*)?'
-                                 'RETURN\s+NEW\s*;\s*END\s*;?\s*$', 'i'))[1] AS stamp
+                                 '(?:now|(?:clock_|statement_|transaction_|current_|local)timestamp)(?:\(\))?\s*;\s*'
+                                 '(?:END\s+IF\s*;\s*)?RETURN\s+NEW\s*;\s*END\s*;?\s*$', 'i'))[1] AS stamp
     FROM target, pg_trigger JOIN pg_proc p ON p.oid = tgfoid
     WHERE tgrelid = ANY (array_append(ARRAY(SELECT relid::oid FROM pg_partition_tree($1::oid)), $1::oid))
       AND tgtype & CASE WHEN NOT $2 THEN 4 WHEN relkind = 'p' THEN 20 ELSE 16 END <> 0

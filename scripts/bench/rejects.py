@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """What rejected rows cost, beside rows that are taken.
 
-    scripts/bench/rejects.py [--rows 100000] [--engines postgres sqlite mariadb] [CASE...]
+    scripts/bench/rejects.py [--rows 100000] [--engine postgres|sqlite|mariadb] [CASE...]
 
 The source is PostgreSQL. Each line gives the cycle that first meets the rows, and a later one, which tries the rejects
 again. It needs `scripts/setup build test bench`, and $NAVETTE if the program is not build/navette.
@@ -87,14 +87,14 @@ def run(server_of: Servers, name: str, engine: str, rows: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--rows", type=int, default=100_000)
-    parser.add_argument("--engines", nargs="+", choices=ENGINES, default=ENGINES)
+    parser.add_argument("--engine", choices=ENGINES, help="of the target; by default, each in turn")
     parser.add_argument("cases", nargs="*", default=list(CASES))
     args = parser.parse_args()
     if unknown := set(args.cases) - set(CASES):
         parser.error(f"no such case: {', '.join(unknown)}")
     print(f"{'seconds':23} {'first':>8} {'CPU':>6} {'later':>8} {'CPU':>6} {'MB':>5}")
     with closing(Servers()) as server_of:
-        for engine in args.engines:
+        for engine in [args.engine] if args.engine else ENGINES:
             for name in args.cases:
                 run(server_of, name, engine, args.rows)
 

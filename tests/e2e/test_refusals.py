@@ -1,5 +1,7 @@
 """Many rows refused at once. Whatever finds them must agree with the server, row for row."""
 
+from pathlib import Path
+
 import psycopg2
 import pymysql
 import pytest
@@ -179,6 +181,19 @@ def test_just_those_edits_are_rejected_that_the_server_refuses(plain, engine, na
         plain.sync(exit=1)
         assert sorted(target.sql("SELECT name, n, price FROM t")) == contents
         assert messages_of(plain) == messages
+
+
+def test_a_trigger_that_only_stamps_does_not_make_each_refused_edit_be_tried(plain):
+    source, target = make_pair(plain, "postgres", [add("CHECK (n < 1000)")])
+    plain.sync()
+    source.sql("UPDATE t SET n = n + 1000")
+    plain.sync(exit=1)
+    log = Path(target.server.dir, "log")
+    errors = log.read_text().count("violates check constraint")
+
+    plain.sync(exit=1)
+
+    assert 0 < errors == log.read_text().count("violates check constraint")
 
 
 def test_a_value_that_another_edit_gives_up_is_not_taken_for_a_duplicate(plain):
