@@ -205,7 +205,7 @@ static bool find_pages(const Pass *pass, const Run *runs, size_t count, Page *pa
                                        value_of(changes_members(runs + i, 1) ? "1" : "0")});
     if (!job_query_rows(job, TYPES + AT_DIGEST, sought, pass->found, error,
                         "SELECT r.n, (SELECT CASE WHEN crowd IS NULL OR (r.c1 = 1 AND digest = r.c0) THEN holders "
-                        "ELSE digest END FROM navette_unify WHERE owner = %" PRId64
+                        "ELSE digest END AS page FROM navette_unify WHERE owner = %" PRId64
                         " AND digest <= r.c0 ORDER BY digest DESC LIMIT 1) FROM {rows}",
                         job->owner))
         return false;

@@ -1,9 +1,11 @@
 import random
 import re
 from collections import defaultdict
+from contextlib import closing
 
 import pytest
 from hub import DAY, SEEDS, stamp
+from servers import wait_for
 
 SOURCES = {"customer": ["member", "email"], "visit": ["email", "cookie", "member"]}
 
@@ -158,6 +160,32 @@ def test_a_source_with_very_many_golden_fields(hub):
     hub.put("visit", **dict(zip(fields, fields)))
     hub.cycle()
     assert hub.rows("person") == {1: dict(zip(fields, fields))}
+
+
+@pytest.mark.parametrize("hub", ["postgres"], indirect=True)
+def test_a_change_reads_only_its_own_pages(hub, postgres):
+    def pages_read():
+        server, database = postgres
+        with closing(server.connect(database)) as connection:
+            cursor = connection.cursor()
+
+            def ask(query):
+                cursor.execute(query)
+                return cursor.fetchone()[0]
+
+            # A session hands in its counts as it ends.
+            wait_for(lambda: not ask("SELECT count(*) FROM pg_stat_activity WHERE application_name = 'navette hub'"))
+            return ask("SELECT idx_tup_fetch + seq_tup_read FROM pg_stat_user_tables WHERE relname = 'navette_unify'")
+
+    define(hub, {"email": {}, "cookie": {}})
+    for n in range(2000):
+        hub.put("visit", email=n, cookie=n)
+    hub.cycle()
+    before = pages_read()
+    for n in range(10):
+        hub.put("visit", email=n, cookie=n)
+    hub.cycle()
+    assert 0 < pages_read() - before <= 100
 
 
 def test_a_long_chain_is_cut_and_mended(hub):
