@@ -209,8 +209,7 @@ static bool conclude(Delivery *delivery, bool is_open, GError **error)
             lengthen_hauls(delivery);
         return true;
     }
-    return (!shipment->records->is_held || shipment_save(shipment, error)) &&
-           pending_add(delivery->flow, shipment->outcomes, shipment->n_done, error) && commit_both(delivery, error) &&
+    return pending_add(delivery->flow, shipment->outcomes, shipment->n_done, error) && commit_both(delivery, error) &&
            end_haul(delivery, error);
 }
 
@@ -221,8 +220,7 @@ bool transaction_attempt(Delivery *delivery, GError **error)
     if (!plan_and_write(delivery, locks, &has_begun, error))
         return false;
     if (!delivery->is_bulk && (locks || !is_hauled(delivery)))
-        return shipment_collect(shipment, error) &&
-               (!shipment->records->rejects->len || shipment_save(shipment, error)) &&
+        return shipment_collect(shipment, error) && shipment_save(shipment, error) &&
                (!delivery_has_transactions(delivery) || conclude(delivery, has_begun || shipment->n_writes, error));
     if (!haul_settle(&delivery->haul, error))
         return false;
