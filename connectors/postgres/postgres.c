@@ -219,6 +219,7 @@ static bool commit(Connector *connector, GError **error)
 
 const ConnectorType postgres_connector = {
     .schemes = (const char *const[]){"postgresql://", "postgres://", NULL},
+    .hopes = true,
     .open = open_connection,
     .close = close_connection,
     .describe = describe,

@@ -139,6 +139,7 @@ typedef enum {
 struct ConnectorType {
     const char *const *schemes; /* Prefixes of the URLs that it takes, up to a NULL. */
     bool stream;                /* Rows only arrive or leave: no deletes to find, and no fetch but by Table.key. */
+    bool hopes;                 /* It makes use of Connector.may_hope. */
 
     Connector *(*open)(const System *system, GError **error);
     void (*close)(Connector *self);

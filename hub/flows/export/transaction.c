@@ -172,7 +172,8 @@ static bool settle_meanwhile(void *delivery, GError **error)
 /* Rows that are locked are nearly always written, so the receipt goes in the same round trip. */
 static bool cover_with_lock(Delivery *delivery, GError **error)
 {
-    if (!delivery_has_transactions(delivery) || !delivery->site->has_receipts || delivery->is_covered)
+    if (!delivery_has_transactions(delivery) || !delivery->site->has_receipts || delivery->is_covered ||
+        !delivery->site->connector->type->hopes)
         return true;
     return delivery->is_covered = ASK(delivery->site, receipt_cover_lock(delivery->flow, delivery->counter, error));
 }
