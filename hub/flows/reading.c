@@ -5,8 +5,6 @@
 #include "hub/flows/references.h"
 #include "hub/model/key.h"
 
-enum { LONG_BATCH = 256 };
-
 void reading_start(Flow *flow)
 {
     flow->reading = g_new(Reading, 1);
@@ -58,7 +56,8 @@ static bool drain(Flow *flow, PortScan *scan, RowsTaker take, void *data, GError
         rows = next.rows;
         next.rows = spent;
         next.rows.findings = is_first ? NULL : scouting_start(flow);
-        site_send(site, read_next, &next, rows.count >= LONG_BATCH || arena_size(rows.arena) >= BATCH_MAX_BYTES / 2);
+        site_send(site, read_next, &next,
+                  rows.count >= READING_LONG_BATCH || arena_size(rows.arena) >= BATCH_MAX_BYTES / 2);
         if (flow->reading)
             flow->reading->last_loaded = 0;
         looks_drop(flow->cycle, false);
@@ -132,7 +131,7 @@ bool reading_fetch_while(Flow *flow, const Value *keys, size_t count, bool lock,
             real[n_real++] = keys[i];
     Fetch fetch = {flow->port, real, n_real, lock, out, NULL};
     if (n_real)
-        site_send(flow->site, fetch_rows, &fetch, chore.run && n_real >= LONG_BATCH);
+        site_send(flow->site, fetch_rows, &fetch, chore.run && n_real >= READING_LONG_BATCH);
     bool ok = !chore.run || chore.run(chore.data, error);
     site_wait(flow->site);
     if (fetch.error)

@@ -7,6 +7,8 @@
 /* For stamps that applications make themselves, a little before they commit. */
 #define READING_OVERLAP_US (4 * US_PER_SECOND)
 
+enum { READING_LONG_BATCH = 256 }; /* Rows that are worth a thread to fetch them. */
+
 typedef enum {
     STAGE_SCAN,  /* Not all rows have been seen, so one that may match a record is put off. */
     STAGE_RETRY, /* One whose parent may still come is put off. */

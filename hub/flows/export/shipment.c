@@ -214,6 +214,25 @@ static bool merge_locked(Shipment *shipment, const GArray *ids, Rows *rows, GArr
     return shipment_save(shipment, error);
 }
 
+/* The rows will nearly all refer to the parents that their records have, and the store remembers those keys. */
+static bool recall_parents(void *data, GError **error)
+{
+    const Shipment *shipment = data;
+    const Records *records = shipment->records;
+    g_autoptr(Arena) arena = arena_new();
+    int64_t *ids = arena_array(arena, int64_t, records->all->len);
+    Value *keys = arena_array(arena, Value, records->all->len);
+    for (size_t f = 0; f < records->entity->n_fields; f++) {
+        const Flow *parent = reference_parent(shipment->flow, &records->entity->fields[f]);
+        for (guint i = 0; parent && i < records->all->len; i++)
+            ids[i] = value_to_int(records_at(records, i)->cells[f].value);
+        if (parent &&
+            !store_keys_of_ids(parent->cycle->store, parent->binding, ids, records->all->len, arena, keys, error))
+            return false;
+    }
+    return true;
+}
+
 bool shipment_lock(Shipment *shipment, Chore chore, GError **error)
 {
     Flow *flow = shipment->flow;
@@ -231,6 +250,8 @@ bool shipment_lock(Shipment *shipment, Chore chore, GError **error)
             ids_add(ids, record->id);
         }
     }
+    if (!chore.run && ids->len >= READING_LONG_BATCH)
+        chore = (Chore){recall_parents, shipment};
     Rows rows = {.arena = arena};
     GArray **orphaned = references_new_lists(flow->entity);
     bool ok = reading_fetch_while(flow, keys, ids->len, !flow->cycle->options->dry_run, &rows, chore, error) &&

@@ -3,12 +3,10 @@
 #include "hub/flows/reading.h"
 #include "hub/flows/references.h"
 
-enum { FEWEST_ROWS = 256 };
-
 Findings *scouting_start(const Flow *flow)
 {
     const Reading *reading = flow->reading;
-    size_t fewest = flow->cycle->options->batch_rows ? 1 : FEWEST_ROWS;
+    size_t fewest = flow->cycle->options->batch_rows ? 1 : READING_LONG_BATCH;
     /* The scout serves one thread, and only imports run one at a time. */
     bool is_import = reading && !reading->only_links && !flow->cycle->feed;
     return is_import && reading->last_loaded >= fewest ? findings_new(flow->cycle->store, flow->entity) : NULL;
