@@ -90,7 +90,11 @@ tests (kind, place, reads, condition, message) AS (
     WHERE is_plain AND coalesce(pg_partition_root(confrelid), confrelid) <> coalesce(pg_partition_root(conrelid), conrelid)
       AND has_table_privilege(confrelid, 'SELECT') AND NOT row_security_active(confrelid)
       AND (SELECT bool_and(tgenabled = 'O') FROM pg_trigger WHERE tgconstraint = c.oid)
-      AND current_setting('session_replication_role') <> 'replica' AND NOT EXISTS (SELECT FROM triggers WHERE stamp IS NULL)),
+      AND current_setting('session_replication_role') <> 'replica' AND NOT EXISTS (SELECT FROM triggers WHERE stamp IS NULL)
+      -- A default's function may insert the parent.
+      AND NOT EXISTS (SELECT FROM pg_attrdef d JOIN pg_depend ON classid = 'pg_attrdef'::regclass AND objid = d.oid
+                      JOIN pg_proc p ON refclassid = 'pg_proc'::regclass AND p.oid = refobjid
+                      WHERE adrelid = conrelid AND provolatile = 'v')),
 asked AS (
     SELECT * FROM tests
     WHERE reads <@ ARRAY(SELECT attnum FROM known) AND NOT EXISTS (SELECT FROM triggers WHERE is_before AND stamp IS NULL))

@@ -63,6 +63,17 @@ CASES = [(engine, name, rules, True) for engine in ("postgres", "mariadb") for n
         False,
     ),
     (
+        "postgres",
+        "parent from a default",
+        [
+            *FOREIGN,
+            "CREATE FUNCTION f() RETURNS int LANGUAGE sql AS "
+            "'INSERT INTO lookup SELECT generate_series(100, 199) ON CONFLICT DO NOTHING; SELECT 1'",
+            add("made INTEGER DEFAULT f()"),
+        ],
+        False,
+    ),
+    (
         "mariadb",
         "collation",
         ["ALTER TABLE t MODIFY name VARCHAR(40) COLLATE latin1_bin", add("CHECK (name LIKE 'N%')")],
