@@ -28,7 +28,6 @@ static void what_the_server_makes_of_a_value_is_reported(void **state)
         {"date", "infinity", "infinity"},
         {"timestamp(0)", "2027-01-31 23:59:59.6", "2027-02-01 00:00:00"},
         {"timestamp", "0001-01-01 00:00:00.25", "0001-01-01 00:00:00.25"},
-        {"timestamptz", "2027-01-31 14:00:00+00:00", "2027-01-31 14:00:00+00"},
         {"timestamptz", "2027-01-31 14:00:00+01:00", "2027-01-31 13:00:00+00"},
         {"uuid", "0B0E7C0E-3F1A-4A57-9D1C-5A2A4F6E8B10", "0b0e7c0e-3f1a-4a57-9d1c-5a2a4f6e8b10"},
         {"jsonb", "[ 1.0 ]", "[1.0]"},
@@ -41,6 +40,12 @@ static void what_the_server_makes_of_a_value_is_reported(void **state)
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
         site_check_stored(site, "serial PRIMARY KEY", cases[i][0], cases[i][1], cases[i][2],
                           site->type == &postgres_connector ? 300 : 3);
+
+    /* A row that is not read back keeps our spelling of the same instant. */
+    site_sql(site, "CREATE TABLE t (id serial PRIMARY KEY, v timestamptz)");
+    site_insert(site, site_shape(site, "t", "id|v"), site_repeat(site, "~,2027-01-31 14:00:00+00:00", 300));
+    assert_true(g_pattern_match_simple("2027-01-31 14:00:00+00*", site->stored->values[1].data));
+    assert_string_equal(site_all(site, "t", "v"), site_repeat(site, "2027-01-31 14:00:00+00", 300));
 }
 
 static void a_large_insert_notices_new_triggers(void **state)
