@@ -50,7 +50,9 @@ static void split_and_merge(Sim *sim)
     g_autoptr(Store) store = store_open(sim->mapping, STORE_READ, NULL);
     g_autoptr(json_object) shown = row ? steward_show(store, "customer", row, SIZE_MAX, NULL) : NULL;
     store_rollback(store);
-    if (!shown || strstr(json_write(json_get(shown, "history")), "\"link\""))
+    if (!shown || json_object_get_boolean(json_get(shown, "deleted")))
+        return; /* The row is not imported yet, though a deleted record may once have had its key. */
+    if (strstr(json_write(json_get(shown, "history")), "\"link\""))
         return; /* A split would part the values that met when it was linked. */
     g_autofree char *record = g_strconcat("hub:", json_get_text(shown, "hub_id"), NULL);
     if (tell(sim, "split", steward_split(sim->mapping, "customer", row, &error), &error) &&
