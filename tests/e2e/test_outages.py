@@ -56,7 +56,7 @@ def run_out_of_disk(world, megabytes):
     return complaint
 
 
-@pytest.mark.parametrize("megabytes", [1, 3, 5])
+@pytest.mark.parametrize("megabytes", [1, 2, 3])
 def test_a_disk_that_fills_during_a_load(plain, megabytes):
     shop = Shop(plain, ("postgres", "postgres"))
     shop.fill(MANY)
