@@ -43,6 +43,7 @@ void record_set(Records *records, Record *record, const Field *field, Value valu
         if (value_is_null(record->links[i].key) || (field->derived && !binding_shows(&entity->bindings[i], field)))
             continue;
         Slot *slot = &record->links[i].slots[field->index];
+        slot->flags &= ~SLOT_REKEYED;
         if (!(slot->flags & SLOT_SHADOW) && entity->bindings[i].sources[field->index].column) {
             slot->shadow = cell->value;
             slot->flags |= SLOT_SHADOW;
@@ -82,7 +83,7 @@ void record_set_shadow(Records *records, Record *record, Link *link, const Field
     Slot *slot = &link->slots[field->index];
     bool own = !value_equal(field->type, shadow, record->cells[field->index].value);
     slot->shadow = own ? value_copy(records->arena, shadow) : VALUE_NULL;
-    slot->flags = own ? slot->flags | SLOT_SHADOW : slot->flags & ~SLOT_SHADOW;
+    slot->flags = (slot->flags & ~(SLOT_SHADOW | SLOT_REKEYED)) | (own ? SLOT_SHADOW : 0);
     record->dirty = true;
 }
 

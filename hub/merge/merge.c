@@ -221,7 +221,7 @@ static void merge_field(Merging *m, const Field *field, Value value, bool linkin
         put_back(m, field, value);
     else if (value_equal(field->type, value, cell->value))
         agree(m, field, value);
-    else if (m->link->slots[field->index].flags & SLOT_OWED)
+    else if ((m->link->slots[field->index].flags & (SLOT_OWED | SLOT_REKEYED)) == SLOT_OWED)
         contest(m, field, value);
     else
         take(m, field, value);

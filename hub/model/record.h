@@ -20,6 +20,7 @@ typedef enum {
     SLOT_SHADOW = 1,   /* `shadow` holds. Otherwise the shadow is the cell's value. */
     SLOT_OWED = 2,     /* The hub's value changed and this system has not had it. Set even if it lacks the field. */
     SLOT_DISPUTED = 4, /* Under a manual conflict: not written. */
+    SLOT_REKEYED = 8,  /* Owed only because the parent has lost its key there, which is no rival to an edit. */
 } SlotFlag;
 
 /* One field of one record in one system. */

@@ -246,11 +246,16 @@ def test_a_new_row_under_a_held_key_does_not_overwrite_the_held_record(plain):
     assert shop.agreed()[0] == [("other", None, "Paris")]
 
 
+def make_teams(world, **options):
+    systems = [world.system(name, "sqlite") for name in ("one", "two")]
+    for system in systems:
+        system.create("t", "id INTEGER PRIMARY KEY, name TEXT, boss INTEGER, age INTEGER")
+    world.entity("t", {"name": "text", "boss": {"ref": "t"}, "age": "integer"}, {"one": {}, "two": {}}, **options)
+    return systems
+
+
 def test_a_child_of_a_new_row_under_a_held_key_is_not_the_held_records(plain):
-    one, two = (plain.system(name, "sqlite") for name in ("one", "two"))
-    for system in (one, two):
-        system.create("t", "id INTEGER PRIMARY KEY, name TEXT, boss INTEGER")
-    plain.entity("t", {"name": "text", "boss": {"ref": "t"}}, {"one": {}, "two": {}}, max_deletes=0)
+    one, two = make_teams(plain, max_deletes=0)
     one.insert("t", name="Ann")
     plain.sync()
     one.sql("DELETE FROM t")
@@ -258,6 +263,33 @@ def test_a_child_of_a_new_row_under_a_held_key_is_not_the_held_records(plain):
     one.load("t", ["name", "boss"], [("Bob", None), ("Cy", 1)])
     plain.sync(exit=1)
     assert two.sql("SELECT t.name, b.name FROM t JOIN t b ON b.id = t.boss") == [("Cy", "Bob")]
+
+
+def test_a_child_is_not_given_the_key_of_a_parent_whose_delete_is_held(plain):
+    one, two = make_teams(plain, max_deletes=0)
+    one.insert("t", name="Ann")
+    plain.sync()
+    one.sql("DELETE FROM t")
+    two.insert("t", name="Bob", boss=1)
+    plain.sync(exit=1)
+    assert one.count("t") == 0
+
+    plain.sync("--allow-deletes")
+    assert one.sql("SELECT t.name, b.name FROM t JOIN t b ON b.id = t.boss") == [("Bob", "Ann")]
+
+
+def test_a_parent_that_comes_back_is_no_rival_to_an_edit_of_the_reference(plain):
+    one, two = make_teams(plain)
+    one.load("t", ["name", "boss"], [("Ann", None), ("Bob", None), ("Cy", 1)])
+    plain.sync()
+    one.sql("UPDATE t SET boss = 2, age = 'old' WHERE name = 'Cy'")
+    one.sql("DELETE FROM t WHERE name = 'Ann'")
+    plain.sync(exit=1)
+    one.sql("UPDATE t SET age = 70 WHERE name = 'Cy'")
+    plain.sync()
+
+    assert two.sql("SELECT t.name, b.name FROM t JOIN t b ON b.id = t.boss") == [("Cy", "Bob")]
+    assert plain.hub("SELECT count(*) FROM navette_conflict WHERE field IS NOT NULL") == [(0,)]
 
 
 def test_one_known_row_in_a_long_run_of_new_keys(world, shop):

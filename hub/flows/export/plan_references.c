@@ -75,6 +75,28 @@ static bool do_without(Plan *plan, const Field *field, size_t index, const Recor
     return true;
 }
 
+/* A parent whose delete is held has lost its row there, and its key may be another's by the time that we write. */
+static bool drop_held_keys(const Flow *parent, const int64_t *ids, Value *keys, size_t count, GError **error)
+{
+    if (!parent->has_rejects)
+        return true;
+    Store *store = parent->cycle->store;
+    g_autoptr(Records) records = records_new(parent->entity);
+    g_autofree bool *is_rejected = g_new(bool, count);
+    g_autofree int64_t *rejected = g_new(int64_t, count);
+    g_autofree Record **found = g_new(Record *, count);
+    if (!store_rejects_exist(store, parent->binding, keys, count, is_rejected, error))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        rejected[i] = is_rejected[i] ? ids[i] : 0;
+    if (!store_load_ids(store, records, rejected, count, found, error))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (found[i] && found[i]->links[parent->binding->index].flags & LINK_HELD)
+            keys[i] = VALUE_NULL;
+    return true;
+}
+
 static bool transcode(Plan *plan, const Field *field, bool *left_out, GError **error)
 {
     Shipment *shipment = plan->shipment;
@@ -87,8 +109,9 @@ static bool transcode(Plan *plan, const Field *field, bool *left_out, GError **e
         any |= (ids[i] = left_out[i] ? 0 : value_to_int(shipment->writes[i].values[field->index])) != 0;
     if (!any)
         return true;
-    if (!store_keys_of_ids(store, reference_parent(plan->flow, field)->binding, ids, count, shipment->arena, keys,
-                           error))
+    const Flow *parent = reference_parent(plan->flow, field);
+    if (!store_keys_of_ids(store, parent->binding, ids, count, shipment->arena, keys, error) ||
+        !drop_held_keys(parent, ids, keys, count, error))
         return false;
     any = false;
     for (size_t i = 0; i < count; i++) {

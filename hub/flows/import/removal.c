@@ -327,7 +327,7 @@ static bool owe_new_key(Records *records, void *data, GError **error)
             continue;
         Value old_key = reference_dangling(parents->arena, link_of(parent_flow, found[i])->former_key);
         record_set_shadow(records, record, link, children->field, old_key);
-        link->slots[field].flags |= SLOT_OWED;
+        link->slots[field].flags |= link->slots[field].flags & SLOT_OWED ? 0 : SLOT_OWED | SLOT_REKEYED;
     }
     return true;
 }
